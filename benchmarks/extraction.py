@@ -18,7 +18,7 @@ from lightning_gsir.features.cache import FeatureCache
 from lightning_gsir.features.encoder import load_encoder
 from lightning_gsir.features.extraction import extract, split_into_jobs
 from lightning_gsir.features.store import FeatureStore
-from lightning_gsir.nn.hub import best_device
+from lightning_gsir.nn.devices import best_device
 from lightning_gsir.schema import Recipe
 from lightning_gsir.video.frames import read_frames, video_duration
 from lightning_gsir.video.rows import row_count, row_times

@@ -68,12 +68,6 @@ class Registry:
             for name, target in targets.items()
         }
 
-    def name_of(self, target: type) -> str:
-        for name, path in self.import_paths().items():
-            if path == f"{target.__module__}.{target.__name__}":
-                return name
-        raise UserError(f"{target.__name__} is not a registered {self.kind}. Decorate it with `register`.")
-
 
 MODULES = Registry(
     "module",
@@ -107,12 +101,12 @@ READERS = Registry(  # the first that recognises a path reads it
     "reader",
     "datasets",
     corpus=("corpus:CorpusReader", "A folder with recipes.jsonl"),
-    visual_recipe_flow=("visual_recipe_flow:VisualRecipeFlowReader", "Visual Recipe Flow (Recipe-GSIR)"),
-    youcook2=("youcook2:YouCook2Reader", "YouCook2 and ActivityNet Captions: official, MART's and ingredient files"),
-    english_flow_graphs=("english_flow_graphs:EnglishFlowGraphReader", "Flow graphs as .list and .flow files"),
-    conllu=("conllu:ConlluReader", "Flow graphs as CoNLL-U"),
-    wikihow=("wikihow:WikiHowReader", "The wikiHow flow graph corpus"),
-    spreadsheet=("spreadsheet:SpreadsheetReader", "Steps or changes in a CSV, TSV or xlsx file"),
+    visual_recipe_flow=("flow_graphs.visual_recipe_flow:VisualRecipeFlowReader", "Shirai et al.'s Recipe-GSIR"),
+    youcook2=("captions.youcook2:YouCook2Reader", "YouCook2 and ActivityNet Captions, in their published forms"),
+    english_flow_graphs=("flow_graphs.english:EnglishFlowGraphReader", "Flow graphs as .list and .flow files"),
+    conllu=("flow_graphs.conllu:ConlluReader", "Flow graphs as CoNLL-U"),
+    wikihow=("flow_graphs.wikihow:WikiHowReader", "The wikiHow flow graph corpus"),
+    spreadsheet=("spreadsheet.reader:SpreadsheetReader", "Steps or changes in a CSV, TSV or xlsx file"),
     media=("media:MediaReader", "Videos, with any SRT or WebVTT files beside them, or photos"),
 )
 ENCODERS = Registry(  # any other name is taken as a timm model's

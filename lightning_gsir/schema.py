@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError, did_you_mean
 
+M = TypeVar("M", bound=BaseModel)
 _SPLIT_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "dev": "val", "testing": "test"}
 
 
@@ -195,10 +196,7 @@ class Recipe(Record):
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:
         """Validate a record, or raise a `UserError` that starts with `where`, such as 'recipes.jsonl, line 3'."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as errors:
-            raise UserError(f"{where}: {explain(errors)}") from None
+        return validated(cls, values, where)
 
     def record(self) -> dict[str, Any]:
         """As plain JSON values, without the fields that are at their defaults."""
@@ -250,7 +248,15 @@ class Recipe(Record):
         return self
 
 
-def explain(errors: ValidationError) -> str:
+def validated(model: type[M], values: Any, where: str) -> M:
+    """The record, or else a `UserError` that starts with `where`."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as errors:
+        raise UserError(f"{where}: {_explain(errors)}") from None
+
+
+def _explain(errors: ValidationError) -> str:
     """The first of pydantic's errors as one sentence, such as `steps[2].start: input should be a valid number.`"""
     error = errors.errors()[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")

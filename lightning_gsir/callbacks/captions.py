@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lightning_gsir.callbacks.scorer import Evaluation, Scorer
 from lightning_gsir.datamodules.procedure import ProcedureData
-from lightning_gsir.datasets.mart_format import write_mart_predictions
+from lightning_gsir.datasets.captions.mart_format import write_mart_predictions
 from lightning_gsir.metrics.captions import caption_scores
 from lightning_gsir.metrics.structure import structure_scores, trivial_structure
 from lightning_gsir.runs.scores import Scores

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     check_early(args)
 
-    from lightning_gsir.nn.step_writer import DEFAULT_MODEL
+    from lightning_gsir.nn.generation.step_writer import DEFAULT_MODEL
     from lightning_gsir.pipelines.describe import Describer
     from lightning_gsir.pipelines.find_steps import StepFinder
 

@@ -21,6 +21,7 @@ from lightning_gsir.nn.procedures import Procedures
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.text_statistics import recurring_sentences, word_rarity
 from lightning_gsir.text.tokenizers import BOS, EOS, Tokenizer, TokenizerKind
+from lightning_gsir.video.rows import spread_times
 
 _MOST_POSITIONS = 2_000
 _BATCHES_SORTED_TOGETHER = 4  # more would make the batches more even, and less random
@@ -219,7 +220,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
             return torch.from_numpy(rows[_evenly(len(rows), room)] if len(rows) > room else rows)
         if recipe.video and step.start is not None and step.end is not None:
             count = min(room, max(1, round((step.end - step.start) * self.fps)))
-            return self.picture_rows(recipe, np.linspace(step.start, step.end, 2 * count + 1)[1::2].tolist())
+            return self.picture_rows(recipe, spread_times(step.start, step.end, count))
         if not step.image:
             raise UserError(
                 f"Recipe '{recipe.id}': to fine-tune, steps[{index}] needs an `image`, or a video and times."

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from lightning_gsir.datasets.conllu import write_conllu
 from lightning_gsir.datasets.corpus import write_corpus
-from lightning_gsir.datasets.english_flow_graphs import write_english_flow_graphs
+from lightning_gsir.datasets.flow_graphs.conllu import write_conllu
+from lightning_gsir.datasets.flow_graphs.english import write_english_flow_graphs
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import atomic, cache_folder, visible_files
 from lightning_gsir.schema import Corpus

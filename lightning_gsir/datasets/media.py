@@ -14,24 +14,7 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Corpus, Recipe, Step
 
-VIDEO_SUFFIXES = (
-    ".ts",
-    ".m2ts",
-    ".ogv",
-    ".mxf",
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".3gp",
-    ".webm",
-    ".mkv",
-    ".avi",
-    ".wmv",
-    ".flv",
-    ".mpg",
-    ".mpeg",
-    ".mts",
-)
+VIDEO_SUFFIXES = tuple(".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv".split())
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".heif")
 
 

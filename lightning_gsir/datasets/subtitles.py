@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pysubs2
-from pydantic import ValidationError
 
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_text
-from lightning_gsir.schema import Step, explain
+from lightning_gsir.schema import Step, validated
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt")
 
@@ -73,7 +72,4 @@ def _step(timing: str, text: str, where: str) -> Step:
     escaped = _NOT_MARKUP.sub(lambda found: f"&#{ord(found[0])};", _WORD_TIME.sub("", text))
     (cue,) = pysubs2.SSAFile.from_string(f"{times}\n{escaped}", "srt")
     plain = " ".join(html.unescape(cue.plaintext).split())
-    try:
-        return Step(text=plain or None, start=cue.start / 1000, end=cue.end / 1000)
-    except ValidationError as errors:
-        raise UserError(f"{where}: {explain(errors)}") from None
+    return validated(Step, {"text": plain or None, "start": cue.start / 1000, "end": cue.end / 1000}, where)

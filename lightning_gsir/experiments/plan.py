@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.files import read_yaml
-from lightning_gsir.schema import Record, explain
+from lightning_gsir.identity import digest
+from lightning_gsir.schema import Record, validated
 from lightning_gsir.training.configs import find, read_config
-from lightning_gsir.video.identity import digest
 
 Options = dict[str, Any]
 """LightningCLI's options without their dashes, such as `{"model.before": False}`."""
@@ -54,10 +54,7 @@ class Experiment(Record):
     @classmethod
     def read(cls, name: str | Path) -> Self:
         path = find(name, "recipes")
-        try:
-            experiment = cls.model_validate(read_yaml(path))
-        except ValidationError as errors:
-            raise UserError(f"{path}: {explain(errors)}") from None
+        experiment = validated(cls, read_yaml(path), str(path))
         for row in experiment.rows:
             if row.config and (beside := path.parent / row.config).is_file():
                 row.config = str(beside)

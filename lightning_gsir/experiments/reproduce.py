@@ -15,12 +15,12 @@ from lightning_gsir.datasets.splits import has_splits
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.experiments.plan import Cell, Experiment, Options, Row
 from lightning_gsir.experiments.table import Table, tabulate
+from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.registry import MODULES, load_plugin_file, plugin_files
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.configs import read_config
 from lightning_gsir.training.fit import fit
 from lightning_gsir.training.lightning_cli import Setup, parameters_of
-from lightning_gsir.video.identity import digest, file_identity
 
 _CELL_DEFAULTS = {"trainer.enable_checkpointing": False}  # a stopped cell starts again; saving each epoch costs more
 

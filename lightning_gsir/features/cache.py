@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from lightning_gsir.features.encoder import encoder_identity
 from lightning_gsir.files import atomic, cache_folder, read_json, write_json
+from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.video.frames import video_duration
-from lightning_gsir.video.identity import digest, file_identity
 
 FORMAT = 1  # raise it when decoding, preprocessing or the layout changes
 _BLOCK_SECONDS = 32

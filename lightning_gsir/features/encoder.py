@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from lightning_gsir.files import visible_files
+from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.registry import ENCODERS
-from lightning_gsir.video.identity import digest, file_identity
 
 if TYPE_CHECKING:
     import torch

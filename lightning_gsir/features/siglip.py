@@ -14,7 +14,8 @@ from torchvision.transforms.functional import to_tensor
 from lightning_gsir.console import note, progress
 from lightning_gsir.features.cache import FeatureCache
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.nn.hub import fast_type, from_hub
+from lightning_gsir.nn.devices import fast_type
+from lightning_gsir.nn.hub import from_hub
 
 MODEL = "google/siglip-base-patch16-224"
 _SIDE = 224

@@ -142,11 +142,6 @@ class FeatureStore:
         """(rows, width), with at least one row."""
         return self._read(self._locate_clip(recipe, step))
 
-    def clip_length(self, recipe: Recipe, step: int) -> int:
-        """The rows of `clip`, without reading them."""
-        source = self._locate_clip(recipe, step)
-        return len(source.rows if isinstance(source, _Rows) else source.times)
-
     def timeline(self, recipe: Recipe) -> tuple[np.ndarray, float]:
         """The whole video as (rows, width), and its rows a second."""
         fps = recipe.features.fps if recipe.features else None

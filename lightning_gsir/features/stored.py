@@ -7,8 +7,8 @@ import numpy as np
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_text
+from lightning_gsir.identity import file_identity
 from lightning_gsir.schema import Features
-from lightning_gsir.video.identity import file_identity
 
 _CHECKED_AT_ONCE = 1 << 22  # numbers
 _REMEMBER_FROM_BYTES = 1 << 20  # smaller files are as quick to check again

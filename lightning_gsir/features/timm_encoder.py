@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.features.encoder import TIMM, Encoder
-from lightning_gsir.nn.pretrained import fetching
+from lightning_gsir.nn.hub import fetching
 from lightning_gsir.registry import ENCODERS
 
 

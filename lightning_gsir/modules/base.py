@@ -16,7 +16,7 @@ from lightning_gsir.callbacks.scorer import P, Scorer
 from lightning_gsir.callbacks.weight_average import WeightAverage
 from lightning_gsir.datamodules.base import B, Spec
 from lightning_gsir.features.encoder import load_encoder
-from lightning_gsir.nn.pretrained import wants_pretrained_weights
+from lightning_gsir.nn.restoring import wants_pretrained_weights
 
 
 class RecipeModule(LightningModule, ABC, Generic[B, P]):

@@ -9,8 +9,8 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.gsir import GsirData
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.retriever import Retriever, info_nce
-from lightning_gsir.nn.change_scorer import ChangeScorer, Expert
 from lightning_gsir.nn.changes import Changes
+from lightning_gsir.nn.retrieval.change_scorer import ChangeScorer, Expert
 
 
 class ChangeRetriever(Retriever):

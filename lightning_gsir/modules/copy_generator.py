@@ -12,12 +12,12 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.procedure import ProcedureBatch
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator import Generator
-from lightning_gsir.nn.copy_decoder import CopyDecoder
 from lightning_gsir.nn.decoding import search
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.copy_decoder import CopyDecoder
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.planner import Plan, Planner
+from lightning_gsir.nn.generation.recall import NEW, Needs, Recall
 from lightning_gsir.nn.packing import on_device
-from lightning_gsir.nn.planner import Plan, Planner
-from lightning_gsir.nn.recall import NEW, Needs, Recall
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.consensus import choose_paragraph
 from lightning_gsir.text.mentions import IngredientNames, first_mentions

@@ -8,7 +8,7 @@ from torch import Tensor
 from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.graph.arborescence import best_heads
 from lightning_gsir.modules.tagger import Tagger
-from lightning_gsir.nn.feature_scorer import FeatureScorer
+from lightning_gsir.nn.flow_graph.feature_scorer import FeatureScorer
 from lightning_gsir.schema import Edge, FlowGraph
 
 

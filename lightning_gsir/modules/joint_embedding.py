@@ -8,7 +8,7 @@ from torch import Tensor
 from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.modules.retriever import Retriever
 from lightning_gsir.nn.changes import Changes
-from lightning_gsir.nn.joint_embedding import JointEmbedding, sample_negatives, triplet_loss
+from lightning_gsir.nn.retrieval.joint_embedding import JointEmbedding, sample_negatives, triplet_loss
 
 
 class JointEmbeddingRetriever(Retriever):

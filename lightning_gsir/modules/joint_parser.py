@@ -15,9 +15,9 @@ from lightning_gsir.graph.acyclic import likely_edges
 from lightning_gsir.graph.pairs import EntityPairs
 from lightning_gsir.modules.flow_graph import FlowGraphModule
 from lightning_gsir.nn.basics import Dropout
-from lightning_gsir.nn.crf import Crf
-from lightning_gsir.nn.edge_refiner import EdgeRefiner, EdgeScores, PairInput
-from lightning_gsir.nn.text_encoder import TextEncoder, describe_encoder
+from lightning_gsir.nn.flow_graph.crf import Crf
+from lightning_gsir.nn.flow_graph.edge_refiner import EdgeRefiner, EdgeScores, PairInput
+from lightning_gsir.nn.flow_graph.text_encoder import TextEncoder, describe_encoder
 from lightning_gsir.schema import Edge, Entity, FlowGraph
 
 

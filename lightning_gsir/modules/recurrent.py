@@ -6,9 +6,9 @@ from typing import Any
 from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.transformer_generator import TransformerGenerator
-from lightning_gsir.nn.mart import MartLayer
-from lightning_gsir.nn.recurrent import RecurrentTransformer
-from lightning_gsir.nn.transformer_xl import TransformerXLLayer
+from lightning_gsir.nn.generation.mart import MartLayer
+from lightning_gsir.nn.generation.recurrent import RecurrentTransformer
+from lightning_gsir.nn.generation.transformer_xl import TransformerXLLayer
 
 
 class Mart(TransformerGenerator):

@@ -15,8 +15,15 @@ from lightning_gsir.datamodules.segments import SegmentBatch
 from lightning_gsir.errors import UserError
 from lightning_gsir.metrics.segments import Span
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.span_scorer import SpanScorer
-from lightning_gsir.nn.spans import PENALTY, SHORTEST_SECONDS, best_spans, change_points, in_seconds, resample
+from lightning_gsir.nn.step_finding.span_scorer import SpanScorer
+from lightning_gsir.nn.step_finding.spans import (
+    PENALTY,
+    SHORTEST_SECONDS,
+    best_spans,
+    change_points,
+    in_seconds,
+    resample,
+)
 
 _ROWS_A_STEP = 12  # a finer timeline is averaged down to this many rows in a median step
 _TRAINING_SPANS = 768  # drawn from each video

@@ -7,7 +7,7 @@ from torch import Tensor
 from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.procedure import ProcedureBatch
 from lightning_gsir.modules.transformer_generator import TransformerGenerator
-from lightning_gsir.nn.structure_aware import StructureAwareTransformer
+from lightning_gsir.nn.generation.structure_aware import StructureAwareTransformer
 from lightning_gsir.schema import Step
 
 

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.modules.flow_graph import FlowGraphModule
-from lightning_gsir.nn.crf import Crf
-from lightning_gsir.nn.lstm_tagger import LstmTagger
+from lightning_gsir.nn.flow_graph.crf import Crf
+from lightning_gsir.nn.flow_graph.lstm_tagger import LstmTagger
 from lightning_gsir.schema import Entity, FlowGraph
 
 

@@ -11,8 +11,8 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.procedure import ProcedureBatch
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator import Generator
-from lightning_gsir.nn.embedding import Embedding, Sizes
-from lightning_gsir.nn.pretrained import wants_pretrained_weights
+from lightning_gsir.nn.generation.embedding import Embedding, Sizes
+from lightning_gsir.nn.restoring import wants_pretrained_weights
 from lightning_gsir.text.word_vectors import read_word_vectors
 
 

@@ -6,7 +6,7 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.procedure import ProcedureBatch
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator import Generator
-from lightning_gsir.nn.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
+from lightning_gsir.nn.generation.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
 from lightning_gsir.schema import Step
 from lightning_gsir.video.pictures import read_steps
 

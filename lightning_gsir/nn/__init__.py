@@ -1,1 +1,1 @@
-"""Plain torch networks."""
+"""Plain torch networks: a folder for each task, and beside them what several tasks or plugins use."""

@@ -1,4 +1,4 @@
-"""Whether a run can work on a user's video."""
+"""Whether a run can work on a user's video or text."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -11,9 +11,9 @@ from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.datasets.subtitles import read_subtitles
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.store import check_time
-from lightning_gsir.nn.hub import best_device
-from lightning_gsir.nn.spans import MOST_ROWS
-from lightning_gsir.nn.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
+from lightning_gsir.nn.devices import best_device
+from lightning_gsir.nn.generation.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
+from lightning_gsir.nn.step_finding.spans import MOST_ROWS
 from lightning_gsir.pipelines.checks import model_name, own_features, require_task
 from lightning_gsir.pipelines.find_steps import StepFinder, sampled_timeline, steps_at_change_points
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder

@@ -18,9 +18,9 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.features.cache import save_array
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.files import read_json_lines
+from lightning_gsir.identity import digest
 from lightning_gsir.registry import load_plugin_file
 from lightning_gsir.schema import Corpus, Features, Recipe
-from lightning_gsir.video.identity import digest
 
 _LONGEST_WAIT = timedelta(days=1)  # for the slowest process, under torchrun
 

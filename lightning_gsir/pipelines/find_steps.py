@@ -8,7 +8,7 @@ import torch
 
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.features.store import FeatureStore
-from lightning_gsir.nn.spans import MOST_ROWS, change_points
+from lightning_gsir.nn.step_finding.spans import MOST_ROWS, change_points
 from lightning_gsir.pipelines.checks import own_features, require_task
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.video.rows import step_within

@@ -1,6 +1,5 @@
 """A video and its recipe's text in, a picture of each step's result out."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,14 +10,14 @@ from lightning_gsir.console import note
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.siglip import MODEL, SiglipEncoder
-from lightning_gsir.nn.hub import best_device
-from lightning_gsir.nn.spans import RowSpan, align_in_order
+from lightning_gsir.nn.devices import best_device
+from lightning_gsir.nn.step_finding.spans import RowSpan, align_in_order
 from lightning_gsir.pipelines.checks import model_name, own_features, require_task
 from lightning_gsir.pipelines.find_steps import sampled_timeline
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
 from lightning_gsir.schema import Picture, Recipe
 from lightning_gsir.text.changes_by_rule import changes_by_rule
-from lightning_gsir.text.recipe_text import parse_recipe_text, read_recipe_text
+from lightning_gsir.text.recipe_text import as_recipe
 from lightning_gsir.video.rows import step_within
 
 if TYPE_CHECKING:
@@ -63,9 +62,7 @@ def illustrate(
 
 
 def _recipe_of(text: str | Path | Recipe, video: Recipe) -> Recipe:
-    if isinstance(text, str) and not os.path.isfile(text):  # noqa: PTH113 (`Path` raises on a long text)
-        text = parse_recipe_text(text) if " " in text.strip() or not Path(text).suffix else Path(text)
-    recipe = text if isinstance(text, Recipe) else read_recipe_text(Path(text))
+    recipe = as_recipe(text)
     if not recipe.steps or not all(step.text for step in recipe.steps):
         raise UserError(f"Recipe '{recipe.id}' lacks the text of its steps, for which pictures are to be found.")
     fields = {"id": video.id, "video": video.video, "duration": video.duration, "features": None}

@@ -1,14 +1,13 @@
 """Recipe text to a flow graph and its changes."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from lightning_gsir.console import note
-from lightning_gsir.errors import UserError
 from lightning_gsir.graph.splitting_verbs import SplittingVerbs
+from lightning_gsir.pipelines.checks import require_task
 from lightning_gsir.schema import Recipe
-from lightning_gsir.text.recipe_text import parse_recipe_text, read_recipe_text
+from lightning_gsir.text.recipe_text import as_recipe
 from lightning_gsir.training.trained import Trained
 
 
@@ -17,18 +16,14 @@ class FlowGraphParser:
     trained: Trained
 
     def __post_init__(self) -> None:
-        if self.trained.task != "flow_graph":
-            raise UserError(f"{self.trained.path}: not a flow graph parser. Train one with --config flow_graph.")
+        require_task(self.trained, "flow_graph", "flow_graph")
 
     def parse(self, text: str | Path | Recipe, verbs: SplittingVerbs | None = None) -> Recipe:
         """The recipe with its `graph` and `changes`. A string that names a file is that file, and otherwise the text.
 
         `verbs` replaces the packaged list of the verbs that keep their objects apart.
         """
-        if isinstance(text, str) and not os.path.isfile(text):  # noqa: PTH113 (`Path` raises on a long text)
-            recipe = parse_recipe_text(text)
-        else:
-            recipe = text if isinstance(text, Recipe) else read_recipe_text(Path(text))
+        recipe = as_recipe(text)
         known = {language.partition("-")[0] for language in self.trained.spec["languages"]}
         if recipe.language.partition("-")[0] not in known:
             note(f"The text is in '{recipe.language}', and the model was trained on {', '.join(sorted(known))} only.")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lightning_gsir.datasets.captions.mart_format import read_mart_predictions
 from lightning_gsir.datasets.corpus import records
-from lightning_gsir.datasets.mart_format import read_mart_predictions
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import read_json_lines, visible_files

@@ -1,5 +1,6 @@
 """Recipe text as people paste it: a title, an ingredient list, and numbered, bulleted or running steps."""
 
+import os
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ _YIELD = re.compile(
 _SUBHEADING = re.compile(r"(?:for [^,.:]{1,40}|[^\s:]{1,20})[:：]", re.IGNORECASE)  # "For the sauce:", "Sauce:"
 _SENTENCE_BREAK = re.compile(r"(?<=[。！？])\s*|(?<=[.!?])\s+(?=[^a-z\d(])")
 _NUMBER_IN_TEXT = re.compile(r"(?<=[.!?。])(?<!\d\.)\s*(?=(?:step \d+[.:]|\d{1,2}[.)])\s)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\S+\.[a-zA-Z]{2,8}")
 _LONGEST_ITEM = 80  # characters of a title or an ingredient, where nothing marks it as one
 
 
@@ -52,6 +54,15 @@ class _Row:
     @property
     def is_subheading(self) -> bool:
         return self.marker == "hash" or (not self.marker and bool(_SUBHEADING.fullmatch(self.text)))
+
+
+def as_recipe(text: str | Path | Recipe) -> Recipe:
+    """A string is a file if it names one or looks like a file's name, and otherwise the recipe's text."""
+    if isinstance(text, Recipe):
+        return text
+    if isinstance(text, Path) or os.path.isfile(text) or _FILE_NAME.fullmatch(text):  # noqa: PTH113 (takes any text)
+        return read_recipe_text(Path(text))
+    return parse_recipe_text(text)
 
 
 def read_recipe_text(path: Path) -> Recipe:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.nn.pretrained import restoring
+from lightning_gsir.nn.restoring import restoring
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.checkpoints import Checkpoint
 from lightning_gsir.training.configs import read_config

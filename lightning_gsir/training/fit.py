@@ -11,7 +11,7 @@ from lightning_gsir.console import is_first_process, note
 from lightning_gsir.datasets.splits import fingerprint
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.pretrained import restoring
+from lightning_gsir.nn.restoring import restoring
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training import tracking
 from lightning_gsir.training.checkpoints import Checkpoint, CheckpointWriter

@@ -24,7 +24,7 @@ from lightning_gsir.console import result_stream
 from lightning_gsir.datamodules.base import RecipeData, Spec
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.hub import best_device
+from lightning_gsir.nn.devices import best_device
 from lightning_gsir.registry import DATA_MODULES, MODULES
 from lightning_gsir.training.configs import Config, registered_name, with_import_paths, with_registered_names
 from lightning_gsir.training.precision import default_precision

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.hub import fast_type
+from lightning_gsir.nn.devices import fast_type
 
 
 def default_precision(model: RecipeModule[Any, Any], device: torch.device) -> str:

@@ -8,8 +8,8 @@ import torch
 
 from lightning_gsir.datamodules.base import RecipeData, Spec
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.hub import best_device
-from lightning_gsir.nn.pretrained import restoring
+from lightning_gsir.nn.devices import best_device
+from lightning_gsir.nn.restoring import restoring
 from lightning_gsir.registry import DATA_MODULES, MODULES
 from lightning_gsir.schema import Recipe
 from lightning_gsir.training.checkpoints import Checkpoint

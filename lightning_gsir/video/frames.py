@@ -16,7 +16,7 @@ from PIL import Image
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import atomic
-from lightning_gsir.video.identity import file_identity
+from lightning_gsir.identity import file_identity
 
 # Playlists (hls, dash, concat) are not listed, since they would open other files and URLs.
 # The sound formats are, so that such a file is told apart from a broken one.

@@ -10,6 +10,7 @@ from lightning_gsir import limits
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Picture, Recipe, Step
 from lightning_gsir.video.frames import read_frames
+from lightning_gsir.video.rows import spread_times
 
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")  # not EPS, for which Pillow runs a program
 THUMBNAIL_SIDE = 16
@@ -69,7 +70,7 @@ def read_steps(recipe: Recipe, frames: int, longest_side: int) -> list[list[Imag
     pictures: list[list[Picture]] = []
     for index, step in enumerate(recipe.steps):
         if recipe.video and step.start is not None and step.end is not None:
-            pictures.append(np.linspace(step.start, step.end, 2 * frames + 1)[1::2].tolist())
+            pictures.append([*spread_times(step.start, step.end, frames)])
         elif step.image:
             pictures.append([step.image])
         else:

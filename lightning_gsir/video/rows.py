@@ -32,6 +32,11 @@ def densecap_clip_rows(start: float, end: float, fps: float, rows: int) -> range
     return range(max(min(row_at(start, fps, rows), last - 1), 0), last + 1)
 
 
+def spread_times(start: float, end: float, count: int) -> list[float]:
+    """The middles of `count` equal parts of a clip."""
+    return [start + (end - start) * (part + 0.5) / count for part in range(count)]
+
+
 def step_within(start: float, end: float, duration: float) -> Step:
     """A found step, in whole milliseconds. The last row may reach past the end of the video, but the step does not."""
     return Step(start=round(min(start, duration), 3), end=round(min(end, duration), 3))

@@ -6,8 +6,8 @@ import pytest
 from flow_graphs import SALAD, graph_of, graphs
 from hypothesis import given
 
-from lightning_gsir.datasets.conllu import write_conllu
-from lightning_gsir.datasets.english_flow_graphs import write_english_flow_graphs
+from lightning_gsir.datasets.flow_graphs.conllu import write_conllu
+from lightning_gsir.datasets.flow_graphs.english import write_english_flow_graphs
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Recipe

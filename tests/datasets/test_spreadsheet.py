@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir import limits
-from lightning_gsir.datasets.cells import Times, list_items
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.datasets.spreadsheet.cells import Times, list_items
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Change, Recipe, Step
 

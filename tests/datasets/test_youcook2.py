@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_gsir.datasets.densecap import row_seconds
-from lightning_gsir.datasets.mart_format import read_mart_predictions, write_mart_predictions
+from lightning_gsir.datasets.captions.densecap import row_seconds
+from lightning_gsir.datasets.captions.mart_format import read_mart_predictions, write_mart_predictions
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.store import FeatureStore

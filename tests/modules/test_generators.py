@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from lightning_gsir.datamodules.procedure import ProcedureData
+from lightning_gsir.datasets.captions.mart_format import read_mart_predictions
 from lightning_gsir.datasets.corpus import write_corpus
-from lightning_gsir.datasets.mart_format import read_mart_predictions
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.features.pixels import PixelEncoder
 from lightning_gsir.features.siglip import SiglipEncoder
-from lightning_gsir.nn.embedding import Sizes
-from lightning_gsir.nn.recall import Recall
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.recall import Recall
 from lightning_gsir.schema import Features, Recipe, Step
 from lightning_gsir.training.trained import Trained
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.graph.tags import can_be_tagged, tagged_entities
-from lightning_gsir.nn.crf import Crf, log_partition, viterbi
+from lightning_gsir.nn.flow_graph.crf import Crf, log_partition, viterbi
 
 
 @given(st.integers(1, 6), st.integers(1, 3), st.integers(0, 10**6), st.sampled_from([1, 40]))

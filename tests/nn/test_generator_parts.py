@@ -10,11 +10,11 @@ from torch.nn import functional as F
 from lightning_gsir.nn.attention import Attention, Cache, Layout
 from lightning_gsir.nn.basics import Dropout, linear, sinusoids
 from lightning_gsir.nn.decoding import search
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.structure_aware import EPSILON, Adjacency
+from lightning_gsir.nn.generation.transformer_xl import RelativeAttention
 from lightning_gsir.nn.packing import Packed
 from lightning_gsir.nn.procedures import Procedures
-from lightning_gsir.nn.structure_aware import EPSILON, Adjacency
-from lightning_gsir.nn.transformer_xl import RelativeAttention
 from lightning_gsir.text.tokenizers import BOS, EOS
 
 SIZES = Sizes(10, 4, width=8, heads=2, dropout=0, clip_positions=3, text_positions=4)

@@ -6,10 +6,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from lightning_gsir.nn.embedding import Sizes
-from lightning_gsir.nn.mart import MartLayer
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.mart import MartLayer
+from lightning_gsir.nn.generation.recurrent import RecurrentTransformer
 from lightning_gsir.nn.procedures import Procedures
-from lightning_gsir.nn.recurrent import RecurrentTransformer
 
 STEP_COUNTS = [3, 1, 5]
 STEPS = [f"recipe{i}.step{j}." for i, count in enumerate(STEP_COUNTS) for j in range(count)]

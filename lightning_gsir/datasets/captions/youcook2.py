@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lightning_gsir.console import note
-from lightning_gsir.datasets.densecap import DensecapFeatures
-from lightning_gsir.datasets.mart_format import fields, read_videos, timed_step
+from lightning_gsir.datasets.captions.densecap import DensecapFeatures
+from lightning_gsir.datasets.captions.mart_format import fields, read_videos, timed_step
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import visible_files

@@ -7,10 +7,10 @@ from torch.nn import functional as F
 
 from lightning_gsir.nn.attention import Attention, Scope
 from lightning_gsir.nn.basics import Dropout, Linear, layer_norm
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.recurrent import RecurrentLayer
+from lightning_gsir.nn.generation.transformer import Residual
 from lightning_gsir.nn.packing import Packed
-from lightning_gsir.nn.recurrent import RecurrentLayer
-from lightning_gsir.nn.transformer import Residual
 
 
 class MartLayer(RecurrentLayer):

@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lightning_gsir.console import note
-from lightning_gsir.datasets.cells import list_items
-from lightning_gsir.datasets.columns import named_columns
 from lightning_gsir.datasets.media import VIDEO_SUFFIXES
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.spreadsheet_rows import (
+from lightning_gsir.datasets.spreadsheet.cells import list_items
+from lightning_gsir.datasets.spreadsheet.columns import named_columns
+from lightning_gsir.datasets.spreadsheet.rows import (
     CHANGE_COLUMNS,
     HEADER_HELP,
     STEP_COLUMNS,
@@ -20,7 +20,7 @@ from lightning_gsir.datasets.spreadsheet_rows import (
     Row,
     read_rows,
 )
-from lightning_gsir.datasets.tables import TABLE_SUFFIXES, Table, read_tables
+from lightning_gsir.datasets.spreadsheet.tables import TABLE_SUFFIXES, Table, read_tables
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Change, Corpus, Recipe, Step

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from PIL import Image
 
-from lightning_gsir.nn.hub import fast_type, from_hub
+from lightning_gsir.nn.devices import fast_type
+from lightning_gsir.nn.hub import from_hub
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PICTURE_SIDE = 512  # larger pictures are scaled down as they are read

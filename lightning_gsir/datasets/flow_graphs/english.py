@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lightning_gsir.console import note
+from lightning_gsir.datasets.flow_graphs.tagged_text import TaggedText, with_changes, writable_graph
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.tagged_text import TaggedText, with_changes, writable_graph
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_text, visible_files, write_text
 from lightning_gsir.graph.tags import tag_names

@@ -19,7 +19,7 @@ from transformers import AutoConfig, AutoModel
 from lightning_gsir.errors import UserError
 from lightning_gsir.nn.basics import Dropout, linear
 from lightning_gsir.nn.hub import from_hub
-from lightning_gsir.nn.pretrained import wants_pretrained_weights
+from lightning_gsir.nn.restoring import wants_pretrained_weights
 
 _PADDED_TO = 16  # tokens; a CPU builds a kernel for each new shape
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from lightning_gsir.nn.attention import Attention, Cache, Layout, Scope
 from lightning_gsir.nn.basics import initialise_as_bert
 from lightning_gsir.nn.decoding import search
-from lightning_gsir.nn.embedding import Embedding, Head, Sizes
+from lightning_gsir.nn.generation.embedding import Embedding, Head, Sizes
+from lightning_gsir.nn.generation.transformer import Encoder
 from lightning_gsir.nn.packing import Packed, counting, on_device, take
 from lightning_gsir.nn.procedures import Procedures
-from lightning_gsir.nn.transformer import Encoder
 from lightning_gsir.text.tokenizers import PAD
 
 

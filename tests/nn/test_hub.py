@@ -4,7 +4,7 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.nn.pretrained import fetching
+from lightning_gsir.nn.hub import fetching
 
 
 def test_with_no_network_a_download_fails_at_once_with_one_message(tmp_path, monkeypatch):

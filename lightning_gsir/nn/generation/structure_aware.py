@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from lightning_gsir.nn.attention import Attention, Cache
 from lightning_gsir.nn.basics import initialise_as_bert, sinusoids
 from lightning_gsir.nn.decoding import search
-from lightning_gsir.nn.embedding import Embedding, Head, Sizes
+from lightning_gsir.nn.generation.embedding import Embedding, Head, Sizes
+from lightning_gsir.nn.generation.transformer import Decoder, Encoder
 from lightning_gsir.nn.packing import Packed, counting, on_device, take
 from lightning_gsir.nn.procedures import Procedures
-from lightning_gsir.nn.transformer import Decoder, Encoder
 
 EPSILON = 1e-5
 

@@ -10,16 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
 from lightning_gsir import limits
 from lightning_gsir.console import note
-from lightning_gsir.datasets.cells import Times
-from lightning_gsir.datasets.columns import TIME_COLUMNS, column_places
 from lightning_gsir.datasets.media import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from lightning_gsir.datasets.tables import Table
+from lightning_gsir.datasets.spreadsheet.cells import Times
+from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places
+from lightning_gsir.datasets.spreadsheet.tables import Table
 from lightning_gsir.errors import UserError, some
-from lightning_gsir.schema import Record, explain
+from lightning_gsir.schema import Record, validated
 
 R = TypeVar("R", bound=Record)
 
@@ -37,10 +35,7 @@ class Row:
     values: dict[str, Any]  # by column, without the empty cells
 
     def as_a(self, kind: type[R], columns: tuple[str, ...], **more: Any) -> R:
-        try:
-            return kind.model_validate({name: self.values.get(name) for name in columns} | more)
-        except ValidationError as errors:
-            raise UserError(f"{self.where}: {explain(errors)}") from None
+        return validated(kind, {name: self.values.get(name) for name in columns} | more, self.where)
 
 
 class MediaFiles:

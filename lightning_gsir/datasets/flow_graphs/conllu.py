@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lightning_gsir.datasets.flow_graphs.tagged_text import TaggedText, with_changes, writable_graph
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.tagged_text import TaggedText, with_changes, writable_graph
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_text, visible_files, write_text
 from lightning_gsir.graph.tags import tag_names

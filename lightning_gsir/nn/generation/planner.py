@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.nn.basics import Dropout, Linear, sinusoids
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.transformer import Encoder
 from lightning_gsir.nn.packing import Packed, on_device, take
 from lightning_gsir.nn.procedures import Procedures
-from lightning_gsir.nn.transformer import Encoder
 from lightning_gsir.text.tokenizers import UNK
 
 IMPOSSIBLE = -1e4

@@ -10,9 +10,9 @@ from torch.nn import functional as F
 from lightning_gsir.nn.attention import Cache
 from lightning_gsir.nn.basics import Dropout, Linear, linear
 from lightning_gsir.nn.decoding import Advance
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.planner import IMPOSSIBLE, Plan
 from lightning_gsir.nn.packing import counting, on_device, owners, take
-from lightning_gsir.nn.planner import IMPOSSIBLE, Plan
 from lightning_gsir.text.tokenizers import VID
 
 

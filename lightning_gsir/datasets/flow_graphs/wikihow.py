@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from lightning_gsir.datasets.flow_graphs.tagged_text import TaggedText, starts_with_field, with_changes
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.tagged_text import TaggedText, starts_with_field, validated, with_changes
 from lightning_gsir.files import read_json, visible_files
-from lightning_gsir.schema import Corpus, Recipe
+from lightning_gsir.schema import Corpus, Recipe, validated
 
 
 class _Token(BaseModel, defer_build=True):

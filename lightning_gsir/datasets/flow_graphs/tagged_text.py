@@ -5,18 +5,15 @@ import unicodedata
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import Any
 
 from lightning_gsir.console import note
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.graph.changes import derive_changes
 from lightning_gsir.graph.tags import can_be_tagged
-from lightning_gsir.schema import FlowGraph, Recipe, explain
+from lightning_gsir.schema import FlowGraph, Recipe
 from lightning_gsir.text.recipe_words import is_japanese, join_words
 
-M = TypeVar("M", bound=BaseModel)
 _NO_EDGE = "-"
 _STRAY_LABELS = {"s": "d", "v": "v-tm"}  # of the English corpus
 
@@ -30,13 +27,6 @@ def starts_with_field(path: Path, *names: str) -> bool:
     with path.open("rb") as file:
         start = file.read(4096)
     return any(f'"{name}"'.encode() in start for name in names)
-
-
-def validated(model: type[M], values: Any, where: str) -> M:
-    try:
-        return model.model_validate(values)
-    except ValidationError as errors:
-        raise UserError(f"{where}: {explain(errors)}") from None
 
 
 def writable_graph(recipe: Recipe, forbidden: str) -> FlowGraph:

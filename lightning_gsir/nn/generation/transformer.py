@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from lightning_gsir.nn.attention import Attention, Cache, Layout, Scope
 from lightning_gsir.nn.basics import Dropout, Linear, layer_norm
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
 from lightning_gsir.nn.packing import Packed
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from lightning_gsir.datasets.flow_graphs.tagged_text import TaggedText, starts_with_field, with_changes
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.tagged_text import TaggedText, starts_with_field, validated, with_changes
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_json, read_text, visible_files
-from lightning_gsir.schema import Corpus, Picture, Recipe
+from lightning_gsir.schema import Corpus, Picture, Recipe, validated
 
 _FRAMES_A_SECOND = 3
 _NO_FRAME = -1

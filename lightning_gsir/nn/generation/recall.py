@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.nn.basics import Dropout, Linear
-from lightning_gsir.nn.embedding import Sizes
+from lightning_gsir.nn.generation.embedding import Sizes
+from lightning_gsir.nn.generation.planner import Plan
 from lightning_gsir.nn.packing import take
-from lightning_gsir.nn.planner import Plan
 from lightning_gsir.nn.procedures import Procedures
 
 NEW = 0  # the class of every sentence that does not recur

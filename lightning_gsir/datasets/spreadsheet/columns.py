@@ -5,7 +5,7 @@ import unicodedata
 from difflib import get_close_matches
 
 from lightning_gsir.console import note
-from lightning_gsir.datasets.tables import Table
+from lightning_gsir.datasets.spreadsheet.tables import Table
 from lightning_gsir.errors import UserError, some
 
 COLUMNS = {  # each with the other names that it goes by

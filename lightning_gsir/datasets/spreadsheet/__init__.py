@@ -1,0 +1,1 @@
+"""Steps or changes in a CSV, TSV or xlsx file."""

@@ -1,0 +1,1 @@
+"""The taggers' and parsers' networks."""
