@@ -21,7 +21,7 @@ def write_numbered(path, milliseconds=range(0, 4000, 100), codec="libx264", rota
     with av.open(str(path), "w", options=container_options) as container:
         stream = container.add_stream(codec, 10, options={"g": "12", "bf": "2", "sc_threshold": "0", "b_strategy": "0"})
         stream.width, stream.height = 64, 48
-        stream.codec_context.time_base = Fraction(1, 10 if path.suffix == ".avi" else 1000)
+        stream.codec_context.time_base = Fraction(1, 10 if path.suffix in (".avi", ".mpg") else 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for number, time in enumerate(milliseconds, first):

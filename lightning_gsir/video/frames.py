@@ -1,10 +1,10 @@
 """Frames of a video by timestamp, upright, decoding as little as the codec allows."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import av
@@ -22,6 +22,9 @@ from lightning_gsir.identity import file_identity
 # The sound formats are, so that such a file is told apart from a broken one.
 _FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,gif,mxf,mp3,wav,flac,aac"
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "max_pixels": str(limits.PICTURE_PIXELS)}
+_WITHOUT_DISPLAY_TIMES = ("avi", "asf")  # they time a packet by when it is decoded
+_MPEG_SECOND = 90_000  # ticks
+_MOST_REORDERED = 16  # frames, in H.264
 _MISSING_SECONDS = 0.5  # by which a whole file's packets may fall short of the length in its header
 _TICK = 1e-3  # Matroska rounds timestamps to milliseconds
 
@@ -47,6 +50,10 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         ) from None
 
 
+def _by_decoding_order(container: InputContainer, stream: av.VideoStream) -> bool:
+    return container.format.name in _WITHOUT_DISPLAY_TIMES and stream.codec_context.reorder_depth > 0
+
+
 @dataclass
 class _Index:
     """The timestamps of a video's packets, in its own time base. Reading them needs no decoding."""
@@ -56,6 +63,11 @@ class _Index:
     origin: float  # seconds at which the file's clock starts
     duration: float
 
+    def keyframe_before(self, stamp: int, margin: int) -> tuple[int, int]:
+        """The last one that is shown at least `margin` frames before `stamp`, or else the first."""
+        latest = self.shown[max(bisect_left(self.shown, stamp) - margin, 0)]
+        return self.keyframes[max(bisect_right(self.keyframes, latest, key=lambda key: key[0]) - 1, 0)]
+
 
 @lru_cache(maxsize=16)
 def _index(path: Path, identity: str) -> _Index:
@@ -64,6 +76,8 @@ def _index(path: Path, identity: str) -> _Index:
         shown, keyframes, broken_off = [], [], False
         ends = dict.fromkeys(range(len(container.streams)), 0)
         for packet in container.demux():
+            if _by_decoding_order(container, stream):
+                packet.pts = packet.dts
             if packet.pts is None:
                 continue
             broken_off = packet.is_corrupt
@@ -102,13 +116,26 @@ def _decode_from(
     container: InputContainer, stream: av.VideoStream, keyframe: tuple[int, int], wanted: set[int]
 ) -> Iterator[av.VideoFrame]:
     """Frames from a keyframe on, without those that are neither wanted nor referred to by others."""
-    container.seek(min(keyframe), stream=stream)
+    early = container.format.name == "mpeg"  # after a seek, a program stream's first timestamps may be wrong
+    container.seek(max(min(keyframe) - _MPEG_SECOND, 0) if early else min(keyframe), stream=stream)
     reached = False
     for packet in container.demux(stream):
         reached = reached or (packet.is_keyframe and packet.pts is not None and packet.pts >= keyframe[0])
         if reached:
             stream.codec_context.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
             yield from packet.decode()
+
+
+def _decode_counting(
+    container: InputContainer, stream: av.VideoStream, keyframe: tuple[int, int], times: list[int]
+) -> Iterator[av.VideoFrame]:
+    """Where FFmpeg can only guess when a frame is shown: it takes the time of the packet a fixed number back."""
+    container.seek(keyframe[1], stream=stream)
+    for packet in container.demux(stream):
+        place = len(times) if packet.dts is None else bisect_left(times, packet.dts)
+        for shown, frame in enumerate(packet.decode(), place - stream.codec_context.reorder_depth):
+            frame.pts = times[min(max(shown, 0), len(times) - 1)]
+            yield frame
 
 
 def _upright(frame: av.VideoFrame, stream: av.VideoStream, reformatter: VideoReformatter) -> Image.Image:
@@ -125,14 +152,18 @@ def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
         index = _index(path, file_identity(path))
         ticks = [(time + index.origin + _TICK) / float(stream.time_base or 1) for time in times]
         stamps = [index.shown[max(bisect_right(index.shown, tick) - 1, 0)] for tick in ticks]
-        wanted, reformatter = set(stamps), VideoReformatter()
+        reformatter = VideoReformatter()
+        if counting := _by_decoding_order(container, stream):
+            decode = partial(_decode_counting, container, stream, times=index.shown)
+        else:
+            decode = partial(_decode_from, container, stream, wanted=set(stamps))
         frames: Iterator[av.VideoFrame] = iter(())
         position = None
         for time, stamp in zip(times, stamps, strict=True):
             if position is None or position < stamp:
-                keyframe = index.keyframes[max(bisect_right(index.keyframes, stamp, key=lambda key: key[0]) - 1, 0)]
+                keyframe = index.keyframe_before(stamp, _MOST_REORDERED * counting)
                 if position is None or position < keyframe[0]:
-                    frames = _decode_from(container, stream, keyframe, wanted)
+                    frames = decode(keyframe)
                 frame = next((frame for frame in frames if frame.pts is not None and frame.pts >= stamp), None)
                 if frame is None:
                     raise UserError(f"{path}: damaged at {time:g} s. Copy the file again, or convert it to MP4.")
@@ -142,7 +173,7 @@ def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
 
 def write_video(path: Path, frames: Iterable[Image.Image], fps: int) -> None:
     """H.264 that browsers play."""
-    with atomic(path) as partial, av.open(str(partial), "w") as container:
+    with atomic(path) as file, av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", fps, options={"preset": "ultrafast", "crf": "20", "threads": "1"})
         reformatter = VideoReformatter()
         for index, image in enumerate(frames):

@@ -35,13 +35,21 @@ def test_the_frame_on_the_screen_is_read_at_a_variable_rate(uneven, hundredths):
 def test_duration_and_last_frame(tmp_path, name, codec):
     video = write_numbered(tmp_path / name, codec=codec)
     assert video_duration(video) == pytest.approx(4, abs=0.11)
-    late = name.endswith(".avi")  # it stores no display times, so B-frames show one frame late
-    assert [number_of(frame) for frame in read_frames(video, [0, 1.5, 4])] == [0, 15 - late, 39]
+    assert [number_of(frame) for frame in read_frames(video, [0, 1.5, 4])] == [0, 15, 39]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "mpeg4"), ("a.avi", "libx264"), ("a.wmv", "mpeg4"), ("a.mpg", "mpeg2video")]
+)
+def test_b_frames_are_shown_in_order_where_the_file_lacks_display_times(tmp_path, name, codec):
+    video, times = write_numbered(tmp_path / name, codec=codec), [number / 10 for number in range(40)]
+    assert [number_of(frame) for frame in read_frames(video, times)] == list(range(40))
+    assert [number_of(next(read_frames(video, [time]))) for time in times] == list(range(40))
 
 
 def test_only_the_needed_parts_are_decoded(tmp_path, monkeypatch):
     video, decoded, decode = write_numbered(tmp_path / "a.mp4", range(0, 24_000, 100)), [], frames._decode_from
-    monkeypatch.setattr(frames, "_decode_from", lambda *given: (decoded.append(f) or f for f in decode(*given)))
+    monkeypatch.setattr(frames, "_decode_from", lambda *a, **k: (decoded.append(f) or f for f in decode(*a, **k)))
     assert [number_of(frame) for frame in read_frames(video, [1.0, 22.6])] == [10, 226]
     assert len(decoded) < 22  # the frames from the two keyframes on, of 240 in all
 
