@@ -224,6 +224,11 @@ class FeatureStore:
             raise UserError("The data has no features, videos or photos. Add them, or name --data.features.")
         if self.encoder is None:
             raise UserError("Some pictures have no stored features. Name an encoder: --data.encoder resnet50.a1_in1k.")
+        if ":" in self.encoder and self.encoder != (self._asked_for and canonical_name(self._asked_for)):
+            raise UserError(
+                f"The data names the encoder '{self.encoder}', which is fetched or opened only on your word. "
+                "If you trust it, pass it as --data.encoder."
+            )
         return self.encoder
 
     @cached_property

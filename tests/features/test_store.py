@@ -50,9 +50,18 @@ def encoded(monkeypatch):
     return seen
 
 
+def test_a_corpus_cannot_have_a_model_fetched(tmp_path):
+    Image.new("RGB", (8, 8)).save(photo := tmp_path / "a.png")
+    recipe = stored(tmp_path, encoder="hf-hub:stranger/model")
+    store = FeatureStore([recipe], "pixels", cache=tmp_path / "cache")
+    assert store.picture(recipe, 1.0).tolist() == [4, 5]
+    with pytest.raises(UserError, match="only on your word"):
+        store.prepare([(recipe, str(photo))])
+
+
 def test_each_frame_is_encoded_once_and_only_if_needed(recipe, new_store, encoded):
     new_store().prepare([(recipe, 70.2)], clips=[recipe])
-    assert encoded == [62, 63, 64, 65, 140]
+    assert sorted(encoded) == [62, 63, 64, 65, 140]
     store = new_store()
     assert (numbers(store.clip(recipe, 0)), numbers(store.picture(recipe, 70.2))) == ([62, 63, 64, 65], [140])
     assert numbers(store.timeline(recipe)[0]) == list(range(200)) and len(encoded) == 201
