@@ -19,12 +19,23 @@ from lightning_gsir.runs.folder import Run
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Epochs(Checkpoint):
-    """Keeps the weights of the best validation score, or without validation recipes the last. It sees no test score."""
+def _diverged(trainer: Trainer) -> UserError:
+    return UserError(
+        f"The loss became NaN or infinite in epoch {trainer.current_epoch}. "
+        "Lower --model.learning_rate, or try --trainer.precision 32-true."
+    )
 
-    def __init__(self, run: Run, resumable: bool = True) -> None:
-        self.run, self.resumable = run, resumable
-        self.on_begin: Callable[[], None] = lambda: None
+
+class Epochs(Checkpoint):
+    """Keeps the weights of the best validation score, or without validation recipes the last. It sees no test score.
+
+    It asks `claim` for the run folder once the data has passed its checks, so that a mended command can use it.
+    """
+
+    run: Run
+
+    def __init__(self, claim: Callable[[], Run], resumable: bool = True) -> None:
+        self.claim, self.resumable = claim, resumable
         self.curves: list[dict[str, float]] = []
         self.best: float | None = None
         self.stale = 0  # validations since the best
@@ -32,7 +43,7 @@ class Epochs(Checkpoint):
         self._started = self._reported = time.monotonic()
 
     def on_fit_start(self, trainer: Trainer, module: Any) -> None:
-        self.on_begin()
+        self.run = self.claim()
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self._stop_if_stale(trainer, module)
@@ -44,23 +55,29 @@ class Epochs(Checkpoint):
             seed_with(seed)
         self._started, self._validated = time.monotonic(), False
 
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        """Validate the last weights. Lightning keeps to its schedule, so they might never be chosen."""
+        last_batch = trainer.is_last_batch and trainer.current_epoch + 1 == trainer.max_epochs
+        stopping = trainer.should_stop and trainer.fit_loop._can_stop_early
+        if last_batch or stopping or trainer.global_step == trainer.max_steps:
+            trainer.check_val_every_n_epoch = trainer.val_check_batch = 1
+
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        score = trainer.callback_metrics.get(f"val/{module.scorer.main}")
+        if trainer.state.fn != "fit" or trainer.sanity_checking or score is None:
+            return
         self._validated = True
+        self.stale = self.stale + 1 if self.best is not None and score <= self.best else 0
+        if self.best is None or score >= self.best:  # of equals, the later has learnt more
+            self.best = float(score)
+            self._save_best(trainer, module)
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         logged = trainer.callback_metrics.items()
         row = {name: float(value) for name, value in logged if self._validated or not name.startswith("val/")}
         if not math.isfinite(row.get("train/loss", 0)):
-            raise UserError(
-                f"The loss became {row['train/loss']} in epoch {trainer.current_epoch}. "
-                "Lower --model.learning_rate, or try --trainer.precision 32-true."
-            )
+            raise _diverged(trainer)
         self.curves.append({"epoch": trainer.current_epoch, "seconds": time.monotonic() - self._started} | row)
-        if (score := row.get(f"val/{module.scorer.main}")) is not None:
-            self.stale = self.stale + 1 if self.best is not None and score <= self.best else 0
-            if self.best is None or score >= self.best:  # of equals, the later has learnt more
-                self.best = score
-                self._save_best(trainer, module)
         self._stop_if_stale(trainer, module)
         if trainer.is_global_zero:
             self.run.write_curves(self.curves)
@@ -73,6 +90,8 @@ class Epochs(Checkpoint):
             self._save_best(trainer, module)
 
     def _save_best(self, trainer: Trainer, module: Any) -> None:
+        if not all(weights.sum().isfinite() for weights in module.parameters() if weights.requires_grad):
+            raise _diverged(trainer)
         with module.average.applied() if module.average else nullcontext():
             trainer.save_checkpoint(self.run.best, weights_only=True)
 

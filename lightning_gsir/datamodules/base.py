@@ -68,6 +68,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         self.trained_on: set[str] = set()  # fingerprints of the recipes that loaded weights have seen
         self.needs_answers = True  # False for `predict`
         self.device = torch.device("cpu")  # where the model is, and so where `prepare` may compute
+        self.first_epoch = 0  # on resuming, Lightning starts the workers before it tells the sampler the epoch
         self._epoch: int | None = None
         self._ready: set[str] = set()
 
@@ -185,7 +186,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
             random.shuffle(order)
             return self.training_batches(order, random)
 
-        return self._loader("train", TrainingShares(batches, terms, *self.process))
+        return self._loader("train", TrainingShares(batches, terms, *self.process, self.first_epoch))
 
     def val_dataloader(self) -> DataLoader[B]:
         return self._loader("val", evaluation_shares(self.evaluation_batches(self.splits["val"]), *self.process))

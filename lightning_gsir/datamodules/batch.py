@@ -46,10 +46,11 @@ class TrainingShares(Sampler[Share]):
     A process that would get nothing repeats a recipe at weight 0, since all must take the same number of steps.
     """
 
-    def __init__(self, batches: Callable[[int], list[list[int]]], terms: Sequence[int], rank: int, size: int) -> None:
-        self.batches, self.terms, self.rank, self.size = batches, terms, rank, size
-        self.epoch = 0
-        self.length = len(batches(0))
+    def __init__(
+        self, batches: Callable[[int], list[list[int]]], terms: Sequence[int], rank: int, size: int, epoch: int = 0
+    ) -> None:
+        self.batches, self.terms, self.rank, self.size, self.epoch = batches, terms, rank, size, epoch
+        self.length = len(batches(epoch))
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch

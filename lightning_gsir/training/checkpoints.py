@@ -47,6 +47,7 @@ class Checkpoint:
     spec: Spec
     weights: dict[str, Tensor]
     trained_on: set[str]  # the fingerprints of its training recipes
+    epoch: int  # in which it was written
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -57,8 +58,8 @@ class Checkpoint:
             section = saved[_SECTION]
             if section["format"] > FORMAT_VERSION:
                 raise UserError(f"{path}: written by lightning-gsir {section['release']}. Upgrade to open it.")
-            config = checked(section["config"], path)
-            return cls(path, config, saved["hyper_parameters"]["spec"], saved["state_dict"], set(section["trained_on"]))
+            config, spec = checked(section["config"], path), saved["hyper_parameters"]["spec"]
+            return cls(path, config, spec, saved["state_dict"], set(section["trained_on"]), saved["epoch"])
         except UserError:
             raise
         except Exception:  # torch raises many types, and its message advises loading unsafely

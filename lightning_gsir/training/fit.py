@@ -36,44 +36,44 @@ def fit(
         run.require_unused()
 
     layers = [read_config(config) for config in configs]
-    if resumed:
-        layers = [*layers, read_config(resumed.config_file)]
+    if resumed:  # its own config stands for the one that named its model; overlays and options go on top
+        stored = read_config(resumed.config_file)
+        layers = [stored, *(layer for layer in layers if "class_path" not in layer.get("model", {}))]
     elif init_from and not layers:
         layers = [Checkpoint.read(init_from).model_and_data(other_data=True)]
     setup = Setup(layers, [*options, *(["--init_from", str(init_from)] if init_from else [])])
     config, data = setup.resolved(), setup.datamodule
     if resumed:
-        _require_same_experiment(layers[-1], config, resumed)
+        _require_same_experiment(stored, config, resumed)
     last = Checkpoint.read(resumed.last) if resumed and resumed.last.is_file() else None
     model = _make_model(setup, last)
 
-    epochs = Epochs(run or Run(Path()), resumable=setup.config.trainer.enable_checkpointing is not False)
-    trainer = setup.make_trainer(epochs)
+    def claim() -> Run:
+        if not trainer.is_global_zero:
+            return Run(Path())  # only the first process writes
+        claimed = run or Run.numbered(Path("runs") / (Path(configs[0]).stem if configs else setup.names["model"]))
+        claimed.begin(config, again=resumed is not None)
+        note(f"Run folder: {claimed.path}")
+        tracking.log_config(trainer, config)
+        return claimed
+
+    epochs = Epochs(claim, resumable=setup.config.trainer.enable_checkpointing is not False)
+    trainer: Trainer = setup.make_trainer(epochs)
     trainer.strategy.checkpoint_io = CheckpointWriter(
         config, data.trained_on | set(map(fingerprint, data.splits["train"]))
     )
     tracking.require_login(trainer)
 
-    def begin() -> None:
-        """Claim the folder only once the data has passed its checks, so that a mended command can use it."""
-        if trainer.is_global_zero:
-            if run is None:
-                epochs.run = Run.numbered(Path("runs") / (Path(configs[0]).stem if configs else setup.names["model"]))
-            epochs.run.begin(config, again=resumed is not None)
-            note(f"Run folder: {epochs.run.path}")
-            tracking.log_config(trainer, config)
-
     splits = ["val", "test"] if data.splits["val"] and trainer.limit_val_batches else ["test"]
     if not trainer.limit_test_batches or trainer.max_epochs == 0 or trainer.max_steps == 0:
         raise UserError("`fit` trains and then tests. Set the trainer's epochs, steps and test batches to 1 or more.")
     if any(weights.requires_grad for weights in model.parameters()):
-        epochs.on_begin = begin
         trainer.fit(model, datamodule=data, ckpt_path=last.path if last else None, weights_only=True)
         _load_chosen_weights(trainer, model, epochs.run)
         metrics = score_splits(trainer, model, data, splits)
     else:
         metrics = score_splits(trainer, model, data, splits)
-        begin()
+        epochs.run = claim()
         trainer.save_checkpoint(epochs.run.best, weights_only=True)
     if trainer.is_global_zero:
         write_results(model, "test", metrics, epochs.run.path)
@@ -86,7 +86,7 @@ def _make_model(setup: Setup, last: Checkpoint | None) -> RecipeModule[Any, Any]
     if last:
         if new := [recipe.id for recipe in data.splits["train"] if fingerprint(recipe) not in last.trained_on]:
             raise UserError(f"{data.corpus.path} has changed since the run began, at {some(new)}. Use --init_from.")
-        data.trained_on = last.trained_on
+        data.trained_on, data.first_epoch = last.trained_on, last.epoch + 1
         data.adopt(last.spec)
         with restoring():
             return setup.make_model(last.spec)

@@ -20,6 +20,7 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities import disable_possible_user_warnings
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from lightning_gsir.callbacks.signals import ReportStops
 from lightning_gsir.console import result_stream
 from lightning_gsir.datamodules.base import RecipeData, Spec
 from lightning_gsir.errors import UserError, did_you_mean
@@ -98,7 +99,7 @@ class Setup(LightningCLI):
         if strategy == "ddp" or (strategy == "auto" and several):
             strategy = "ddp_find_unused_parameters_true"  # a share of a batch need not reach every weight
         given = settings.callbacks or []
-        callbacks = [*(given if isinstance(given, list) else [given]), *checkpointing]
+        callbacks = [*(given if isinstance(given, list) else [given]), ReportStops(), *checkpointing]
         bar = settings.enable_progress_bar
         device = torch.device("cpu") if settings.accelerator == "cpu" else best_device()
         try:

@@ -27,7 +27,8 @@ def require_login(trainer: Trainer) -> None:
         if logger._offline:
             os.environ["WANDB_MODE"] = "offline"  # the logger sets this too late for wandb.setup
         mode = logger._wandb_init.get("mode") or wandb.setup().settings.mode
-        if mode in ("online", "shared") and not wandb.login(prompt=False, verify=False):
+        # With a run already open, `login` says no whoever is logged in.
+        if mode in ("online", "shared") and wandb.run is None and not wandb.login(prompt=False, verify=False):
             raise UserError("Nobody is logged in to Weights & Biases. Run `wandb login`, or set WANDB_MODE=offline.")
 
 

@@ -68,6 +68,15 @@ def test_a_finished_run_can_be_trained_longer_but_not_changed(lightning, run):
     assert "model.margin = 0.1" in refusal
 
 
+def test_an_overlay_on_a_resumed_run_is_applied_or_refused(lightning, run, tmp_path):
+    (tmp_path / "longer.yaml").write_text("trainer: {max_epochs: 7}")
+    (tmp_path / "other.yaml").write_text("model: {margin: 1}")
+    resume = ["fit", "--resume=true", "--run_dir=run", "--config=flow_retriever"]
+    assert "model.margin = 0.1" in lightning(*resume, "--config=other.yaml", code=2).err
+    lightning(*resume, "--config=longer.yaml")
+    assert len(run.curves()) == 7
+
+
 def test_a_checkpoint_alone_predicts_elsewhere(lightning, run, tmp_path):
     expected = run.metrics()["test/medr"]
     shutil.move(run.best, "alone.ckpt")

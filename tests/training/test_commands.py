@@ -132,7 +132,7 @@ def test_bad_data_gets_one_message_before_training(lightning, tmp_path, fault, m
         (["--model", "retreiver"], "Did you mean 'retriever'?"),
         (["--data", "procedure"], "takes the data module 'gsir'"),
         (["--data.batch_size", "many"], "batch_size"),
-        (["--model.learning_rate", "1e30"], "The loss became nan"),
+        (["--model.learning_rate", "1e30"], "The loss became NaN"),
     ],
 )
 def test_a_wrong_option_is_named(lightning, data, tmp_path, options, message):

@@ -71,6 +71,12 @@ def test_nobody_logged_in_is_a_message_and_no_prompt(lightning, wandb, tmp_path)
     assert "wandb login" in lightning(*tiny_fit(write_toy(tmp_path / "data"), "run", "--config=wandb"), code=2).err
 
 
+def test_a_run_that_is_already_open_is_used(lightning, wandb, tmp_path):
+    opened = wandb.init(mode="offline")
+    lightning(*tiny_fit(write_toy(tmp_path / "data"), "run", "--config=wandb"))
+    assert opened.config["model"]["class_path"] == "flow_retriever"
+
+
 def test_the_sweep_sets_options_that_exist():
     sweep = yaml.safe_load((find("gsir").parent / "sweeps/gsir.yaml").read_text())
     setup = Setup([read_config("gsir")], [f"--{name}=4" for name in sweep["parameters"]])
