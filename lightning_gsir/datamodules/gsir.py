@@ -22,6 +22,7 @@ from lightning_gsir.schema import Change, Picture, Recipe
 from lightning_gsir.text.tokenizers import Tokenizer
 
 _SHIFTED_COPIES = 8
+_ENOUGH_PAIRS = 20_000  # for a covariance, at ten times the width of the widest encoders
 
 
 @dataclass
@@ -91,10 +92,13 @@ class GsirData(PictureData[GsirBatch]):
         )
 
     def training_pairs(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """For statistics: each training recipe's features before and after its queries, with zeros for no picture."""
+        """For statistics: training recipes' features before and after their queries, with zeros for no picture."""
         random, zeros = Random(0), np.zeros(self.store.width, np.float32)
-        for recipe in filter(self.loss_terms, self.splits["train"]):
-            copies = [self._shifted(recipe, random) for _ in range(_SHIFTED_COPIES if self.shift else 1)]
+        recipes, count = list(filter(self.loss_terms, self.splits["train"])), _SHIFTED_COPIES if self.shift else 1
+        pairs = sum(map(self.loss_terms, recipes))
+        count = min(count, max(1, _ENOUGH_PAIRS // pairs))
+        for recipe in recipes[:: max(1, pairs // _ENOUGH_PAIRS)]:
+            copies = [self._shifted(recipe, random) for _ in range(count)]
             pictures = [(c.before, c.after) for copy in copies for c in copy.changes if c.after is not None]
             rows = np.array(
                 [[zeros if p is None else self.store.picture(recipe, p) for p in pair] for pair in pictures]

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -13,13 +14,16 @@ SPECIALS = ("[PAD]", "[CLS]", "[SEP]", "[VID]", "[BOS]", "[EOS]", "[UNK]")
 PAD, CLS, SEP, VID, BOS, EOS, UNK = range(len(SPECIALS))
 UNSPACED_LANGUAGES = frozenset({"ja", "zh", "th", "lo", "km", "my"})
 TokenizerKind = Literal["auto", "words", "sentencepiece"]
+_MORE_THAN_SPACES = re.compile("[^a-z0-9 ]|cannot|gimme|gonna|gotta|lemme|wanna")  # where nltk may split
 
 
 @lru_cache(maxsize=2**17)
 def _words(text: str) -> tuple[str, ...]:
+    if not _MORE_THAN_SPACES.search(text := text.lower()):  # most steps; nltk takes 50 times as long
+        return tuple(text.split())
     from nltk.tokenize import NLTKWordTokenizer
 
-    return tuple(NLTKWordTokenizer().tokenize(text.lower()))
+    return tuple(NLTKWordTokenizer().tokenize(text))
 
 
 def _train_pieces(texts: Sequence[str], size: int) -> str:

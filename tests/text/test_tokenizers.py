@@ -84,3 +84,10 @@ def test_unfit_word_vectors_are_refused(tmp_path, text, message):
     (tmp_path / "glove.txt").write_text(text)
     with pytest.raises(UserError, match=message):
         read_word_vectors(tmp_path / "glove.txt", ["cut"], 2)
+
+
+@given(st.lists(st.sampled_from([*"ab1 .,'-é\t", " ", "Cannot", "gonna", "wanna", "gimme", "gotta", "lemme", "not"])))
+def test_words_are_nltks(parts):
+    from nltk.tokenize import NLTKWordTokenizer
+
+    assert Tokenizer().split("".join(parts)) == NLTKWordTokenizer().tokenize("".join(parts).lower())
