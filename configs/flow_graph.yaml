@@ -7,6 +7,8 @@ model:
     frozen_layers: 1
     members: 3
     scorers: 2
+    attention: true
+    longest_span: 8
     learning_rate: 1.5e-3
     adapter_learning_rate: 5.0e-4
     weight_decay: 0.05
@@ -18,5 +20,6 @@ data:
     batch_size: 1
     holdout: 0.1
 trainer:
-  max_epochs: 12
+  max_epochs: 8
+  check_val_every_n_epoch: 4  # 30 recipes are too few to choose among more epochs
   gradient_clip_val: 150

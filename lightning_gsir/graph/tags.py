@@ -6,6 +6,9 @@ from itertools import pairwise
 from lightning_gsir.graph.layout import line_of_words
 from lightning_gsir.schema import Entity, FlowGraph
 
+SpanProbabilities = dict[tuple[int, int, int], float]
+"""By an entity's start, its end and the number of its type."""
+
 
 def can_be_tagged(graph: FlowGraph) -> bool:
     """Whether every entity lies within one line, and no two share a word."""
@@ -32,6 +35,16 @@ def tagged_entities(tags: Sequence[int], types: Sequence[str]) -> list[Entity]:
         elif tag:
             entities[-1].end = index + 1
     return entities
+
+
+def likely_entities(probabilities: SpanProbabilities, types: Sequence[str], at_least: float) -> list[Entity]:
+    """From the likeliest down, without overlaps. That aims at F1, where Viterbi aims at a faultless recipe."""
+    entities, taken = [], set[int]()
+    for (start, end, kind), probability in sorted(probabilities.items(), key=lambda item: -item[1]):
+        if probability >= at_least and taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            entities.append(Entity(start=start, end=end, type=types[kind]))
+    return sorted(entities, key=lambda entity: entity.start)
 
 
 def tag_names(graph: FlowGraph, pattern: str) -> list[str]:

@@ -13,22 +13,26 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.errors import UserError
 from lightning_gsir.graph.acyclic import likely_edges
 from lightning_gsir.graph.pairs import EntityPairs
+from lightning_gsir.graph.tags import likely_entities
 from lightning_gsir.modules.flow_graph import FlowGraphModule
 from lightning_gsir.nn.basics import Dropout
 from lightning_gsir.nn.flow_graph.crf import Crf
 from lightning_gsir.nn.flow_graph.edge_refiner import EdgeRefiner, EdgeScores, PairInput
-from lightning_gsir.nn.flow_graph.text_encoder import TextEncoder, describe_encoder
+from lightning_gsir.nn.flow_graph.span_tagger import SpanTagger, span_loss, span_probabilities
+from lightning_gsir.nn.flow_graph.text_encoder import Reading, TextEncoder, describe_encoder
 from lightning_gsir.schema import Edge, Entity, FlowGraph
+
+_NEGLIGIBLE = 0.02  # probability of an entity
 
 
 class Encoded(NamedTuple):
     text: FlowGraph
-    in_context: list[Tensor]  # (words, width) for each member
+    readings: list[Reading]  # one for each member
     out_of_context: Tensor
 
 
 class JointParser(FlowGraphModule):
-    """An ensemble on one pretrained encoder. Each member has its own adapters, tag layer and edge scorers.
+    """An ensemble on one pretrained encoder. Each member has its own adapters, taggers and edge scorers.
 
     Args:
         encoder: A text encoder of BERT's kind, by its name on the Hugging Face hub or its folder.
@@ -43,6 +47,9 @@ class JointParser(FlowGraphModule):
         pair_width: Of a pair's vector.
         rounds: How many times the edges are scored again in the light of the others.
         dropout: Above the encoder.
+        attention: Show the edge scorers how two entities attend to each other in the encoder.
+        longest_span: A second tagger judges each span of up to this many words. With 0 the CRF decides, by Viterbi.
+        entity_threshold: The probability that an entity needs, in the mean of the two taggers.
         first_head: The probability that an entity's likeliest edge needs.
         further_heads: The probability that its other edges need.
     """
@@ -62,49 +69,71 @@ class JointParser(FlowGraphModule):
         pair_width: int = 64,
         rounds: int = 2,
         dropout: float = 0.25,
+        attention: bool = False,
+        longest_span: int = 0,
+        entity_threshold: float = 0.45,
         first_head: float = 0.4,
         further_heads: float = 0.5,
         **kwargs: Any,
     ) -> None:
         if min(members, scorers, width, pair_width, 1 if layers is None else layers) < 1 or min(rank, rounds) < 0:
             raise UserError("The model's members, scorers, layers and widths must be 1 or more; rank and rounds, 0.")
+        if not 0 <= longest_span <= 100:
+            raise UserError("model.longest_span must be from 0 to 100 words.")
         if spec.get("text_encoder", {}).get("name") != encoder:
             spec = spec | {"text_encoder": describe_encoder(encoder)}
         super().__init__(spec, **kwargs)
         self.adapter_learning_rate, self.masking = adapter_learning_rate, masking
-        self.thresholds = first_head, further_heads
+        self.entity_threshold, self.edge_thresholds = entity_threshold, (first_head, further_heads)
         self.types, self.labels = spec["types"], spec["labels"]
         self.encoder = TextEncoder(spec["text_encoder"], layers, frozen_layers, members, rank)
         self.crf = Crf(self.types)
         self.taggers = nn.ModuleList(
             nn.Sequential(Dropout(dropout), nn.Linear(self.encoder.width, self.crf.tags)) for _ in range(members)
         )
-        sizes = self.encoder.width, len(self.types), len(self.labels), width, pair_width, rounds, dropout
-        self.refiners = nn.ModuleList(EdgeRefiner(*sizes) for _ in range(members * scorers))
+        self.span_taggers = nn.ModuleList(
+            SpanTagger(self.encoder.width, len(self.types), longest_span, dropout)
+            for _ in range(members)
+            if longest_span
+        )
+        sizes = self.encoder.width, self.encoder.maps * attention, len(self.types), len(self.labels)
+        self.refiners = nn.ModuleList(
+            EdgeRefiner(*sizes, width, pair_width, rounds, dropout) for _ in range(members * scorers)
+        )
 
     def learning_rate_of(self, name: str) -> float:
         return self.adapter_learning_rate if name.startswith("encoder.") else self.learning_rate
 
     def encode(self, text: FlowGraph) -> Encoded:
         tokens = self.encoder.tokenize(text.words)
-        vectors = [self.encoder(tokens, member, self.masking) for member in range(len(self.taggers))]
-        return Encoded(text, [0.7 * F.layer_norm(v, v.shape[1:]) for v in vectors], self.encoder.out_of_context(tokens))
+        readings = [self.encoder(tokens, member, self.masking) for member in range(len(self.taggers))]
+        for reading in readings:
+            reading.vectors = 0.7 * F.layer_norm(reading.vectors, [self.encoder.width])
+        return Encoded(text, readings, self.encoder.out_of_context(tokens))
 
     def _emissions(self, encoded: Encoded) -> list[Tensor]:
         with torch.autocast(self.device.type, enabled=False):
-            return [tagger(words) for tagger, words in zip(self.taggers, encoded.in_context, strict=True)]
+            return [tagger(own.vectors) for tagger, own in zip(self.taggers, encoded.readings, strict=True)]
+
+    def _span_scores(self, encoded: Encoded) -> list[Tensor]:
+        with torch.autocast(self.device.type, enabled=False):
+            members = zip(self.span_taggers, encoded.readings, strict=True)
+            return [tagger(own.vectors, encoded.text) for tagger, own in members]
 
     def _edge_scores(self, encoded: Encoded, graph: FlowGraph) -> Iterator[list[EdgeScores]]:
         """The scores of each round, one scorer at a time, since those of a long recipe take much memory."""
         in_float32 = torch.autocast(self.device.type, enabled=False)  # small matrices of ever new shapes gain nothing
         given = in_float32(PairInput.of)(EntityPairs(graph, self.types), encoded.out_of_context)
-        for refiner, words in zip(self.refiners, cycle(encoded.in_context)):
-            yield in_float32(refiner.forward)(words, given)
+        members = [(own.vectors, given, own.attention_among(given.words[:, 1])) for own in encoded.readings]
+        for refiner, inputs in zip(self.refiners, cycle(members)):
+            yield in_float32(refiner.forward)(*inputs)
 
     def graph_loss(self, graph: FlowGraph) -> Tensor:
         """Each member learns as if it were alone, so that their errors differ."""
         encoded = self.encode(graph)
         loss = torch.stack([self.crf.loss(emissions, graph) for emissions in self._emissions(encoded)]).mean()
+        if self.span_taggers:
+            loss = loss + torch.stack([span_loss(s, graph, self.types) for s in self._span_scores(encoded)]).mean() / 2
         if len(graph.entities) < 2:
             return loss
         gold = torch.zeros(len(graph.entities), len(graph.entities), dtype=torch.long)
@@ -114,12 +143,19 @@ class JointParser(FlowGraphModule):
         return loss + torch.stack([s.loss(gold) for rounds in self._edge_scores(encoded, graph) for s in rounds]).mean()
 
     def tag(self, encoded: Encoded) -> list[Entity]:
-        return self.crf.decode(torch.stack(self._emissions(encoded)).mean(0), encoded.text)
+        emissions = torch.stack(self._emissions(encoded)).mean(0)
+        if not self.span_taggers:
+            return self.crf.decode(emissions, encoded.text)
+        by_crf = self.crf.entity_probabilities(emissions, encoded.text, _NEGLIGIBLE)
+        scores = torch.stack(self._span_scores(encoded)).exp().mean(0)
+        by_spans = span_probabilities(scores, _NEGLIGIBLE)
+        mean = {span: (by_crf.get(span, 0) + by_spans.get(span, 0)) / 2 for span in by_crf | by_spans}
+        return likely_entities(mean, self.types, self.entity_threshold)
 
     def link(self, encoded: Encoded, graph: FlowGraph) -> list[Edge]:
         total = reduce(torch.add, (rounds[-1].labels[..., 1:].exp() for rounds in self._edge_scores(encoded, graph)))
         probabilities, labels = (best.cpu().numpy() for best in (total / len(self.refiners)).max(2))
         return [
             Edge(source=source, target=target, label=self.labels[labels[source, target]])
-            for source, target in likely_edges(probabilities, *self.thresholds)
+            for source, target in likely_edges(probabilities, *self.edge_thresholds)
         ]

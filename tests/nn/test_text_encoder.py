@@ -23,7 +23,7 @@ def test_untrained_it_gives_the_mean_of_the_pretrained_models_tokens(folder, enc
     given = AutoTokenizer.from_pretrained(folder)("cut a leek", return_tensors="pt")
     tokens = AutoModel.from_pretrained(folder)(**given).last_hidden_state[0]
     expected = torch.stack([tokens[1:4].mean(0), tokens[4], tokens[5:9].mean(0)])
-    torch.testing.assert_close(encoder(encoder.tokenize(["cut", "a", "leek"]), 0), expected, atol=2e-3, rtol=0)
+    torch.testing.assert_close(encoder(encoder.tokenize(["cut", "a", "leek"]), 0).vectors, expected, atol=2e-3, rtol=0)
 
 
 @given(words=st.lists(st.text("abc1\u200b", max_size=40), min_size=1, max_size=12))
@@ -33,11 +33,24 @@ def test_every_token_of_a_text_of_any_length_is_read_once(encoder, words):
     assert tokens.ids.shape[1] <= 32
     assert tokens.ids.flatten()[tokens.places].tolist() == [token for ids in by_word for token in ids]
     assert tokens.word.tolist() == [number for number, ids in enumerate(by_word) for _ in ids]
-    assert encoder(tokens, 0).isfinite().all()
+    assert encoder(tokens, 0).vectors.isfinite().all()
+
+
+def test_attention_between_words_is_the_models_own_in_the_sources_window(encoder):
+    tokens = encoder.tokenize(["cut", "a", "leek"] * 9)
+    maps = encoder.model(input_ids=tokens.ids, attention_mask=tokens.is_real, output_attentions=True).attentions
+    words = torch.tensor([0, 2, 13, 14, 26])
+    sources, targets, weights = encoder(tokens, 0).attention_among(words)
+    assert len(tokens.ids) > 2 and len(words) < len(sources) < len(words) ** 2
+    for source, target, found in zip(words[sources], words[targets], weights, strict=True):
+        ours, theirs = (int((tokens.word == word).nonzero()[0]) for word in (source, target))
+        window, position = divmod(int(tokens.places[ours]), tokens.ids.shape[1])
+        expected = torch.cat([layer[window, :, position, position + theirs - ours] for layer in maps])
+        torch.testing.assert_close(found.expm1() / 50, expected)
 
 
 def test_a_member_trains_only_its_own_adapters_above_the_frozen_layers(encoder):
-    encoder(encoder.tokenize(["cut", "it"]), member=1)[0, 0].backward()
+    encoder(encoder.tokenize(["cut", "it"]), member=1).vectors[0, 0].backward()
     trained = [name for name, weights in encoder.named_parameters() if weights.grad is not None]
     assert trained
     assert all(".layer.1." in name and name.endswith((".up.1", ".down.1")) for name in trained)

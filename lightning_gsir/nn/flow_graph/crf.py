@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lightning_gsir.graph.tags import tag_numbers, tagged_entities
+from lightning_gsir.graph.tags import SpanProbabilities, tag_numbers, tagged_entities
 from lightning_gsir.schema import Entity, FlowGraph
 
 FORBIDDEN = -1e4
@@ -43,6 +43,35 @@ def viterbi(emissions: Tensor, transitions: Tensor) -> list[int]:
     return path[::-1]
 
 
+def entity_probabilities(emissions: Tensor, transitions: Tensor, at_least: float) -> SpanProbabilities:
+    """For each entity, the probability of all the paths that hold it, where that is `at_least` so much.
+
+    Shapes as for `log_partition`, with the tags of `graph.tags.tag_numbers`.
+    """
+    rows, moves = (scores.detach().double().cpu().numpy() for scores in (emissions, transitions))
+    total = np.logaddexp.reduce
+    before, after, closed = np.zeros((3, *rows.shape))  # `closed` is `after` where the next word continues nothing
+    closing = [0, *range(1, len(moves), 2)]
+    before[0] = rows[0]
+    for word in range(1, len(rows)):
+        before[word] = total(before[word - 1, :, None] + moves, 0) + rows[word]
+        onward = moves + rows[-word] + after[-word]
+        after[-word - 1], closed[-word - 1] = total(onward, 1), total(onward[:, closing], 1)
+    before -= total(before[-1])
+
+    found, bar = {}, np.log(at_least)
+    for start, kind in np.argwhere((before + after)[:, 1::2] >= bar).tolist():
+        tag, inside, score = 2 * kind + 1, 2 * kind + 2, before[start, 2 * kind + 1]
+        for word in range(start, len(rows)):
+            if word > start:
+                tag, score = inside, score + moves[tag, inside] + rows[word, inside]
+            if score + after[word, tag] < bar:
+                break
+            if score + closed[word, tag] >= bar:
+                found[start, word + 1, kind] = float(np.exp(score + closed[word, tag]))
+    return found
+
+
 class Crf(nn.Module):
     """Over the tags of `graph.tags.tag_numbers`. No entity starts with an I tag or runs on into the next line."""
 
@@ -75,3 +104,6 @@ class Crf(nn.Module):
 
     def decode(self, emissions: Tensor, graph: FlowGraph) -> list[Entity]:
         return tagged_entities(viterbi(*self._constrained(emissions, graph)), self.types)
+
+    def entity_probabilities(self, emissions: Tensor, graph: FlowGraph, at_least: float) -> SpanProbabilities:
+        return entity_probabilities(*self._constrained(emissions, graph), at_least)

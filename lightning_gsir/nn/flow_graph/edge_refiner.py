@@ -124,7 +124,15 @@ class EdgeRefiner(nn.Module):
     """A vector for each entity and for each pair, and `rounds` passes of messages along the likely edges."""
 
     def __init__(
-        self, word_width: int, types: int, labels: int, width: int, pair_width: int, rounds: int, dropout: float
+        self,
+        word_width: int,
+        maps: int,
+        types: int,
+        labels: int,
+        width: int,
+        pair_width: int,
+        rounds: int,
+        dropout: float,
     ) -> None:
         super().__init__()
         self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(width)
@@ -132,19 +140,28 @@ class EdgeRefiner(nn.Module):
         self.entity_type = nn.Embedding(types, width)
         self.categories = nn.EmbeddingBag(sum(_category_sizes(types)), pair_width, mode="sum")
         self.amounts = nn.Linear(types + 2, pair_width)
+        self.attention = nn.Linear(maps, 2 * pair_width, bias=False) if maps else None
         nn.init.normal_(self.entity_type.weight, std=0.3)
         nn.init.normal_(self.categories.weight, std=0.1)
         self.rounds = nn.ModuleList(_Round(width, pair_width, labels) for _ in range(rounds + 1))
         self.to_entities = nn.ModuleList(nn.Linear(2 * pair_width + 2 * labels + width, width) for _ in range(rounds))
         self.to_pairs = nn.ModuleList(nn.Linear(2 * labels + _GRAPH_FACTS, pair_width) for _ in range(rounds))
 
-    def forward(self, words: Tensor, given: PairInput) -> list[EdgeScores]:
-        """Each round's scores, from `words` (words, word_width). The last is the answer; all are trained."""
+    def forward(self, words: Tensor, given: PairInput, attention: tuple[Tensor, Tensor, Tensor]) -> list[EdgeScores]:
+        """Each round's scores. The last is the answer; all are trained.
+
+        `words` is (words, word_width), and `attention` is `Reading.attention_among` the entities.
+        """
         words, count = F.gelu(self.word(self.dropout(words))), len(given.types)
         entities = self.entity(torch.cat([words[given.words].flatten(1), given.facts], 1)) + self.entity_type(
             given.types
         )
-        pairs = self.categories(given.categories).view(count, count, -1) + self.amounts(given.amounts)
+        pairs = self.categories(given.categories)
+        if self.attention:
+            i, j, weights = attention
+            there, back = self.attention(self.dropout(weights)).chunk(2, 1)
+            pairs = pairs.index_add(0, i * count + j, there).index_add_(0, j * count + i, back)
+        pairs = pairs.view(count, count, -1) + self.amounts(given.amounts)
         others = 1 - torch.eye(count, device=words.device)[..., None]
         results = []
         for number, score in enumerate(self.rounds):

@@ -22,6 +22,7 @@ from lightning_gsir.nn.hub import from_hub
 from lightning_gsir.nn.restoring import wants_pretrained_weights
 
 _PADDED_TO = 16  # tokens; a CPU builds a kernel for each new shape
+_ATTENTION_SCALE = 50  # a weight of a few hundredths already means something
 
 
 def describe_encoder(name: str) -> dict[str, Any]:
@@ -66,6 +67,8 @@ class Tokens:
     is_real: Tensor  # (windows, positions)
     places: Tensor  # (tokens,) into the flattened windows
     word: Tensor  # (tokens,)
+    first_tokens: Tensor  # (words,)
+    first_places: Tensor  # (words,)
     words: int
 
     def by_word(self, vectors: Tensor) -> Tensor:
@@ -73,6 +76,23 @@ class Tokens:
         tokens = vectors.flatten(0, 1)[self.places].float()
         sums = tokens.new_zeros(self.words, tokens.shape[1]).index_add(0, self.word, tokens)
         return sums / self.word.bincount(minlength=self.words).clamp(min=1)[:, None]
+
+
+@dataclass
+class Reading:
+    """What one member makes of a text."""
+
+    vectors: Tensor  # (words, width)
+    attention: Tensor  # (words, positions, maps): of each word's first token, in its window
+    tokens: Tokens
+
+    def attention_among(self, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Indexes `i` and `j` into `words` wherever `j` is in `i`'s window, and (pairs, maps) of how `i` attends."""
+        first, positions = self.tokens.first_tokens[words], self.attention.shape[1]
+        columns = (self.tokens.first_places[words] % positions - first)[:, None] + first
+        i, j = ((columns >= 0) & (columns < positions)).nonzero(as_tuple=True)
+        weights = self.attention.flatten(0, 1).index_select(0, words[i] * positions + columns[i, j])
+        return i, j, (_ATTENTION_SCALE * weights.float()).log1p()
 
 
 class TextEncoder(nn.Module):
@@ -87,7 +107,8 @@ class TextEncoder(nn.Module):
         self.tokenizer.no_padding()
         self.mask_id, self.window = description["mask"], description["window"]
         self.model = _transformer(description, layers).requires_grad_(False)
-        self.width = self.model.config.hidden_size
+        config = self.model.config
+        self.width, self.maps = config.hidden_size, config.num_hidden_layers * config.num_attention_heads
         for name, part in list(self.model.named_modules()):
             if isinstance(part, nn.Linear) and (layer := re.search(r"\.(\d+)\.", name)):
                 self.model.set_submodule(name, AdaptedLinear(part, members, rank * (int(layer[1]) >= frozen_layers)))
@@ -114,16 +135,21 @@ class TextEncoder(nn.Module):
         )
         padded = F.pad(windows, padding, value=self.model.config.pad_token_id or 0)
         is_real, device = F.pad(torch.ones_like(windows), padding), self.model.device
-        return Tokens(padded.to(device), is_real.to(device), places.to(device), word.to(device), len(words))
+        first_tokens = torch.searchsorted(word, torch.arange(len(words)))
+        first_places = F.pad(places, (0, 1))[first_tokens]  # a last word may have no token
+        return Tokens(*(x.to(device) for x in (padded, is_real, places, word, first_tokens, first_places)), len(words))
 
-    def forward(self, tokens: Tokens, member: int, masking: float = 0.0) -> Tensor:
-        """(words, width), by one member's adapters. In training, the share `masking` of the tokens is hidden."""
+    def forward(self, tokens: Tokens, member: int, masking: float = 0.0) -> Reading:
+        """By one member's adapters. In training, the share `masking` of the tokens is hidden."""
         for part in self.adapted:
             part.member = member
         ids = tokens.ids
         if self.training:
             ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < masking, self.mask_id)
-        return tokens.by_word(self.model(input_ids=ids, attention_mask=tokens.is_real).last_hidden_state)
+        output = self.model(input_ids=ids, attention_mask=tokens.is_real, output_attentions=True)
+        window, position = tokens.first_places // ids.shape[1], tokens.first_places % ids.shape[1]
+        attention = torch.cat([maps[window, :, position].mT for maps in output.attentions], 2)
+        return Reading(tokens.by_word(output.last_hidden_state), attention, tokens)
 
     def out_of_context(self, tokens: Tokens) -> Tensor:
         """(words, width): the input vectors, centred, whose cosine says how alike two words are."""
