@@ -20,12 +20,14 @@ COMMANDS = {
     "inspect": "inspect data",
     "convert": "convert data --out copy",
     "fit, retriever": "fit --config retriever --data.path data --run_dir retriever --trainer.max_epochs 1 "
-    "--data.batch_size 16 --model.text_width 32 --model.word_width 32",
+    "--data.batch_size 16 --data.holdout 0.1 --model.text_width 32 --model.word_width 32",
+    "validate, retriever": "validate --run_dir retriever",
     "test, retriever": "test --run_dir retriever",
     "report, retriever": "report retriever",
     "fit, generator": f"fit --config mart --data.path data --run_dir mart --trainer.max_epochs 1 {TINY}",
     "predict, generator": "predict --run_dir mart --out predicted",
     "report, generator": "report mart",
+    "reproduce": "reproduce table.yaml --data.path data --out table",
     "score": "score mart/predictions.jsonl --references data",
 }
 FIRST_BATCH = """
@@ -58,6 +60,7 @@ def column(recipes):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_generated(folder / "data", recipes, steps=8, width=256, rows_a_step=20)
+        (folder / "table.yaml").write_text("{title: T, scores: [cider], rows: [{name: T, config: template}]}")
         cells = {name: measure(["-m", "lightning_gsir", *words.split()], folder) for name, words in COMMANDS.items()}
         cells["load, in Python"] = measure(["-c", "import lightning_gsir; lightning_gsir.load('retriever')"], folder)
         for config in ("gsir", "mart"):

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -23,7 +24,7 @@ from lightning_gsir.schema import Recipe
 from lightning_gsir.video.frames import read_frames, video_duration
 from lightning_gsir.video.rows import row_count, row_times
 
-REPEATS, BATCH = 3, 8
+REPEATS, BATCH = 2, 8
 
 
 def write_panning_video(path: Path, seconds: int = 40) -> None:
@@ -33,9 +34,20 @@ def write_panning_video(path: Path, seconds: int = 40) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, options={"preset": "veryfast", "g": "150"})
         stream.width, stream.height = 640, 360
-        for left in range(0, 60 * seconds, 2):
+        for left in islice(cycle(range(0, 2560, 2)), 30 * seconds):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene[:, left : left + 640].copy())))
         container.mux(stream.encode())
+
+
+def busy_share(network: torch.nn.Module, work: Callable[[], object]) -> float:
+    """The share of the cores' time that `work` spends within the network, whose every caller has its own cores."""
+    marks: list[float] = []
+    before = network.register_forward_pre_hook(lambda *_: marks.append(-time.perf_counter() * torch.get_num_threads()))
+    after = network.register_forward_hook(lambda *_: marks.append(time.perf_counter() * torch.get_num_threads()))
+    with before, after:
+        start = time.perf_counter()
+        work()
+        return sum(marks) / (time.perf_counter() - start) / torch.get_num_threads()
 
 
 def best_seconds(work: Callable[[], object]) -> float:
@@ -59,6 +71,9 @@ def measure(video: Path, name: str, fps: float, scratch: Path) -> None:
     def encode(batch: torch.Tensor) -> list[torch.Tensor]:
         return [network(part.to(device)).cpu() for part in batch.split(BATCH)]
 
+    def extraction() -> None:
+        extract(jobs, encoder, FeatureCache(name, scratch), device)
+
     def decode_all() -> None:
         with av.open(str(video)) as container:
             for _ in container.decode(video=0):
@@ -67,7 +82,7 @@ def measure(video: Path, name: str, fps: float, scratch: Path) -> None:
     works: dict[str, Callable[[], object]] = {
         "the network alone, on ready tensors": lambda: encode(pixels),
         "the encoder on frames in memory (baseline)": lambda: encode(torch.stack([*map(encoder.preprocess, images)])),
-        "extraction, from the file to the cache": lambda: extract(jobs, encoder, FeatureCache(name, scratch), device),
+        "extraction, from the file to the cache": extraction,
         "the second time": lambda: FeatureStore([recipe], name, fps, scratch).timeline(recipe),
         "decoding the needed frames alone": lambda: list(read_frames(video, times)),
         "decoding every frame alone": decode_all,
@@ -78,9 +93,11 @@ def measure(video: Path, name: str, fps: float, scratch: Path) -> None:
     print(f"{'':45}{'frames/s':>10}{'of baseline':>13}")
     for label, spent in seconds.items():
         print(f"{label:45}{len(times) / spent:10.1f}{baseline / spent:13.0%}")
+    if device.type == "cpu":
+        print(f"In extraction the cores spend {busy_share(network, extraction):.0%} of their time in the network.")
 
 
-def main(video: str | None = None, encoder: str = "timm/resnet18.a1_in1k", fps: str = "2") -> None:
+def main(video: str | None = None, encoder: str = "timm/resnet50.a1_in1k", fps: str = "2") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if video is None:
             write_panning_video(path := Path(scratch) / "panning.mp4")

@@ -16,7 +16,8 @@ from lightning_gsir.registry import CALLBACKS
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.fit import fit
 
-PRODUCTS_AND_OPTIMISER = ("aten::mm", "aten::addmm", "aten::bmm", "aten::_fused_adamw_", "mkldnn::_linear_pointwise")
+LSTM_PRODUCTS = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
+PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear_pointwise", *LSTM_PRODUCTS)
 
 
 def best_of_three(function):
@@ -40,7 +41,14 @@ def ranking(width):
 
 @CALLBACKS.register("profile_last_epoch")
 class ProfileLastEpoch(Callback):
-    busy_seconds = 0.0
+    share = step_seconds = 0.0
+
+    def on_train_batch_start(self, trainer, *_):
+        self.started = time.perf_counter()
+
+    def on_train_batch_end(self, trainer, *_):
+        if trainer.current_epoch == trainer.max_epochs - 1:
+            self.step_seconds += time.perf_counter() - self.started
 
     def on_train_epoch_start(self, trainer, module):
         if trainer.current_epoch == trainer.max_epochs - 1:
@@ -49,16 +57,15 @@ class ProfileLastEpoch(Callback):
 
     def on_train_end(self, trainer, module):
         self.profile.stop()
-        events = (event for event in self.profile.key_averages() if event.key in PRODUCTS_AND_OPTIMISER)
-        ProfileLastEpoch.busy_seconds = sum(event.self_cpu_time_total for event in events) / 1e6
+        events = (event for event in self.profile.key_averages() if event.key in (*PRODUCTS, "aten::_fused_adamw_"))
+        ProfileLastEpoch.share = sum(event.self_cpu_time_total for event in events) / 1e6 / self.step_seconds
 
 
 def training(config, folder):
-    """The time is of the second epoch. The share is of the third, and so counts the profiler's own work against us."""
+    """The time is of the second epoch. The share is of the third's steps, with the profiler's own work in them."""
     options = [f"--data.path={folder / 'data'}", "--trainer.max_epochs=3", "--trainer.enable_checkpointing=false"]
     fit([config, folder / "profile.yaml"], options, folder / config)
-    _, plain, profiled = (epoch["seconds"] for epoch in Run(folder / config).curves())
-    return config, plain, 100 * ProfileLastEpoch.busy_seconds / profiled
+    return config, Run(folder / config).curves()[1]["seconds"], 100 * ProfileLastEpoch.share
 
 
 if __name__ == "__main__":
@@ -68,5 +75,5 @@ if __name__ == "__main__":
         write_generated(Path(scratch, "data"), recipes=200, steps=18, width=2048)
         Path(scratch, "profile.yaml").write_text("trainer: {callbacks: [{class_path: profile_last_epoch}]}")
         rows = [training(config, Path(scratch)) for config in ("retriever", "flow_retriever")]
-    header = ["config", "epoch, s", "% in products and the optimiser"]
+    header = ["config", "epoch, s", "% of a step in products and the optimiser"]
     Console().print(table("200 generated recipes, 3,600 changes, 2,048-wide features", header, rows))
