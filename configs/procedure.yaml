@@ -5,7 +5,7 @@ model:
     width: 128
     dropout: 0.25
     picture_dropout: 0.5
-    samples: 32
+    samples: 96
     learning_rate: 3.0e-3
     weight_decay: 0.1
     warmup: 0.05

@@ -9,20 +9,20 @@ rows:
     config: template
   - name: ours
     config: procedure
-  - name: ours, blind
+  - name: ours, blind  # the best row of procedure_blind_tuning.yaml
     config: procedure
     options: {data.blind: true}
-  - name: MART + ingredients, tuned
+  - name: MART + ingredients, tuned  # the best row of procedure_tuning.yaml
     config: mart
     options:
       data.encoder: siglip
       data.min_count: 2
       data.holdout: 0.05
-      model.width: 128
+      model.width: 256
       model.word_width: 128
       model.heads: 4
       model.layers: 1
       model.dropout: 0.25
-      model.learning_rate: 3.0e-3
-      trainer.max_epochs: 30
+      model.learning_rate: 1.5e-3
+      trainer.max_epochs: 60
       trainer.check_val_every_n_epoch: 10
