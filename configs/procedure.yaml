@@ -20,7 +20,7 @@ data:
     hidden_lists: 0.05
     min_count: 2
     clip_positions: 10
-    text_positions: 40
+    text_positions: null
     batch_size: 16
     min_batches: 16
     holdout: 0.05

@@ -39,7 +39,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         ingredients: How the model is given the list. Published lists are often in the order of use, which leaks.
         blind: Give the model no pictures, only the list and the steps' times.
         clip_positions: A longer clip is sampled evenly to this many rows, less two for its marks.
-        text_positions: The most tokens of a sentence, with its two marks.
+        text_positions: The most tokens of a sentence, with its two marks. If null, those of the longest in training.
         tokenizer: `auto` takes sentencepiece for languages without spaces, and else words.
         min_count: Words that are rarer than this in the training text are unknown.
         pieces: The size of a sentencepiece vocabulary.
@@ -56,7 +56,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         ingredients: Literal["shuffled", "listed", "none"] = "shuffled",
         blind: bool = False,
         clip_positions: int = 100,
-        text_positions: int = 22,
+        text_positions: int | None = 22,
         tokenizer: TokenizerKind = "auto",
         min_count: int = 3,
         pieces: int = 1000,
@@ -69,7 +69,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if not all(3 <= positions <= _MOST_POSITIONS for positions in (clip_positions, text_positions)):
+        if not all(count is None or 3 <= count <= _MOST_POSITIONS for count in (clip_positions, text_positions)):
             raise UserError(f"data.clip_positions and data.text_positions must be from 3 to {_MOST_POSITIONS:,}.")
         if blind and self.finetune:
             raise UserError("A blind model has no picture encoder to train. Leave out data.blind or data.finetune.")
@@ -102,7 +102,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         return pictures | {
             **self._text_spec(tokenizer),
             "clip_positions": self.clip_positions,
-            "text_positions": self.text_positions,
+            "text_positions": self.text_positions or self._positions_needed(tokenizer),
             "ingredients": listed,
             "name_vectors": listed and bool(self.name_prompt) and pictures.get("encoder") == "siglip",
             "gold_needs": any(step.needs for recipe in train for step in recipe.steps),
@@ -110,7 +110,18 @@ class ProcedureData(PictureData[ProcedureBatch]):
 
     def extend_spec(self, spec: Spec) -> Spec:
         tokenizer = Tokenizer(**spec["tokenizer"]).extended(self._texts(spec["ingredients"]), self.min_count)
-        return spec | self._text_spec(tokenizer, spec["recurring"])
+        positions = max(spec["text_positions"], 0 if self.text_positions else self._positions_needed(tokenizer))
+        return spec | self._text_spec(tokenizer, spec["recurring"]) | {"text_positions": positions}
+
+    def _sentence_lengths(self, tokenizer: Tokenizer) -> list[int]:
+        return [len(tokenizer.split(text)) for text in self._texts(with_names=False)]
+
+    def _positions_needed(self, tokenizer: Tokenizer) -> int:
+        if (longest := max(self._sentence_lengths(tokenizer))) + 2 > _MOST_POSITIONS:
+            raise UserError(
+                f"A training step has {longest:,} tokens, past the limit of {_MOST_POSITIONS - 2:,}. Split it."
+            )
+        return longest + 2
 
     def _text_spec(self, tokenizer: Tokenizer, known: Spec | None = None) -> Spec:
         train = self.splits["train"]
@@ -149,8 +160,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
             self._name_vectors.update(zip(names, reader.encode_text(prompts), strict=True))
 
     def train_dataloader(self) -> Any:
-        room = self.spec["text_positions"] - 2
-        lengths = [len(self.tokenizer.split(step.text or "")) for r in self.splits["train"] for step in r.steps]
+        room, lengths = self.spec["text_positions"] - 2, self._sentence_lengths(self.tokenizer)
         if cut := sum(length > room for length in lengths):
             note(
                 f"{cut} of {len(lengths):,} training sentences are cut to {room} tokens. "

@@ -203,3 +203,12 @@ def test_the_example_in_the_docs_is_a_short_generator_that_learns(lightning, tmp
 def test_a_wrong_option_is_named(lightning, tmp_path, option, message):
     data = write_kitchen(tmp_path / "data")
     assert message in lightning("fit", "--config", "mart", "--data.path", data, option, code=2).err
+
+
+def test_our_config_cuts_no_training_sentence(lightning, tmp_path):
+    kitchen = write_kitchen(
+        tmp_path / "kitchen", sentences=("cut the {}", "stir " * 70 + "the {}"), foods=list("abcdef")
+    )
+    options = ["--run_dir=run", "--trainer.max_epochs=1", "--model.samples=0"]
+    assert "are cut" not in lightning("fit", "--config=procedure", f"--data.path={kitchen}", *SMALL, *options).err
+    assert Trained.load("run").spec["text_positions"] == 74
