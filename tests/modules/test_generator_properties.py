@@ -1,5 +1,6 @@
 """What must hold for every generator, whatever its weights."""
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from random import Random
@@ -150,3 +151,12 @@ def test_the_training_path_equals_the_fused_one_and_reaches_every_weight(generat
     for name, gradient in zip(names, torch.autograd.grad(loss, weights), strict=True):
         assert gradient.isfinite().all(), name
         assert gradient.any() or ".cross." in name, name  # with video only, the decoder has one key to choose from
+
+
+def test_a_training_step_never_waits_for_its_device(generator, monkeypatch):
+    """Meta tensors have no values to read back, and do not mix with the host's."""
+    module, collate, recipes = generator
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda device: False)  # it does not know this one
+    module = deepcopy(module).train().to("meta")
+    module.loss(collate(recipes, True).to(torch.device("meta"))).backward()
+    assert any(weights.grad is not None and weights.grad.is_meta for weights in module.parameters())
