@@ -69,13 +69,12 @@ class Tokens:
     word: Tensor  # (tokens,)
     first_tokens: Tensor  # (words,)
     first_places: Tensor  # (words,)
-    words: int
 
     def by_word(self, vectors: Tensor) -> Tensor:
         """(windows, positions, width) to each word's mean, (words, width)."""
-        tokens = vectors.flatten(0, 1)[self.places].float()
-        sums = tokens.new_zeros(self.words, tokens.shape[1]).index_add(0, self.word, tokens)
-        return sums / self.word.bincount(minlength=self.words).clamp(min=1)[:, None]
+        tokens, words = vectors.flatten(0, 1)[self.places].float(), len(self.first_tokens)
+        sums = tokens.new_zeros(words, tokens.shape[1]).index_add(0, self.word, tokens)
+        return sums / self.word.bincount(minlength=words).clamp(min=1)[:, None]
 
 
 @dataclass
@@ -137,7 +136,7 @@ class TextEncoder(nn.Module):
         is_real, device = F.pad(torch.ones_like(windows), padding), self.model.device
         first_tokens = torch.searchsorted(word, torch.arange(len(words)))
         first_places = F.pad(places, (0, 1))[first_tokens]  # a last word may have no token
-        return Tokens(*(x.to(device) for x in (padded, is_real, places, word, first_tokens, first_places)), len(words))
+        return Tokens(*(x.to(device) for x in (padded, is_real, places, word, first_tokens, first_places)))
 
     def forward(self, tokens: Tokens, member: int, masking: float = 0.0) -> Reading:
         """By one member's adapters. In training, the share `masking` of the tokens is hidden."""
