@@ -39,17 +39,6 @@ def write_panning_video(path: Path, seconds: int = 40) -> None:
         container.mux(stream.encode())
 
 
-def busy_share(network: torch.nn.Module, work: Callable[[], object]) -> float:
-    """The share of the cores' time that `work` spends within the network, whose every caller has its own cores."""
-    marks: list[float] = []
-    before = network.register_forward_pre_hook(lambda *_: marks.append(-time.perf_counter() * torch.get_num_threads()))
-    after = network.register_forward_hook(lambda *_: marks.append(time.perf_counter() * torch.get_num_threads()))
-    with before, after:
-        start = time.perf_counter()
-        work()
-        return sum(marks) / (time.perf_counter() - start) / torch.get_num_threads()
-
-
 def best_seconds(work: Callable[[], object]) -> float:
     times = []
     for _ in range(REPEATS):
@@ -71,30 +60,25 @@ def measure(video: Path, name: str, fps: float, scratch: Path) -> None:
     def encode(batch: torch.Tensor) -> list[torch.Tensor]:
         return [network(part.to(device)).cpu() for part in batch.split(BATCH)]
 
-    def extraction() -> None:
-        extract(jobs, encoder, FeatureCache(name, scratch), device)
-
     def decode_all() -> None:
         with av.open(str(video)) as container:
             for _ in container.decode(video=0):
                 pass
 
     works: dict[str, Callable[[], object]] = {
-        "the network alone, on ready tensors": lambda: encode(pixels),
-        "the encoder on frames in memory (baseline)": lambda: encode(torch.stack([*map(encoder.preprocess, images)])),
-        "extraction, from the file to the cache": extraction,
+        "the network alone, on ready tensors (baseline)": lambda: encode(pixels),
+        "the encoder on frames in memory": lambda: encode(torch.stack([*map(encoder.preprocess, images)])),
+        "extraction, from the file to the cache": lambda: extract(jobs, encoder, FeatureCache(name, scratch), device),
         "the second time": lambda: FeatureStore([recipe], name, fps, scratch).timeline(recipe),
         "decoding the needed frames alone": lambda: list(read_frames(video, times)),
         "decoding every frame alone": decode_all,
     }
     seconds = {label: best_seconds(work) for label, work in works.items()}
-    baseline = seconds["the encoder on frames in memory (baseline)"]
+    baseline = seconds["the network alone, on ready tensors (baseline)"]
     print(f"{name}, {len(times)} frames of {images[0].width}x{images[0].height}, {torch.get_num_threads()} threads")
-    print(f"{'':45}{'frames/s':>10}{'of baseline':>13}")
+    print(f"{'':48}{'frames/s':>10}{'of baseline':>13}")
     for label, spent in seconds.items():
-        print(f"{label:45}{len(times) / spent:10.1f}{baseline / spent:13.0%}")
-    if device.type == "cpu":
-        print(f"In extraction the cores spend {busy_share(network, extraction):.0%} of their time in the network.")
+        print(f"{label:48}{len(times) / spent:10.1f}{baseline / spent:13.0%}")
 
 
 def main(video: str | None = None, encoder: str = "timm/resnet50.a1_in1k", fps: str = "2") -> None:

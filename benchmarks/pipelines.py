@@ -46,7 +46,8 @@ def column(size):
     for name, words in COMMANDS.items():
         video.touch()  # which makes it new to the cache
         arguments = words.format(video=video, text=text, out="out").split()
-        cells[f"lightning {name}"] = measure(["-m", "lightning_gsir", *arguments], Path())
+        # Only the time: a child process counts the memory that this one has.
+        cells[f"lightning {name}"] = measure(["-m", "lightning_gsir", *arguments], Path()).partition(",")[0]
         shutil.rmtree("out", ignore_errors=True)
     for name, (run, call) in CALLS.items():
         model = lightning_gsir.load(run)

@@ -31,7 +31,7 @@ class Encoder(ABC):
         """An RGB picture of any size to (3, height, width). Several threads call it at once."""
 
     def frozen(self, device: "torch.device") -> "nn.Module":
-        """The network as extraction runs it. Several threads call it at once, and it is not trained afterwards."""
+        """The network as extraction runs it. It will not be trained afterwards."""
         return self.network.eval().to(device)
 
 

@@ -1,4 +1,4 @@
-"""Running an encoder over photos and videos, on threads that share the decoding and the encoding."""
+"""Running an encoder over photos and videos, while other threads decode what comes next."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,9 +18,8 @@ from lightning_gsir.features.encoder import Encoder
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.pictures import read_photo
 
-T = TypeVar("T")
-_JOB_FRAMES = 64  # with `_MOST_WORKERS`, this bounds the memory, however long a video is
-_MOST_WORKERS = 8
+_JOB_FRAMES = 64  # with `_DECODERS`, this bounds the memory, however long a video is
+_DECODERS = 8
 _CPU_BATCH = 8  # larger batches fall out of the processor's cache
 
 
@@ -61,50 +59,31 @@ def _decode(bundle: list[Job], encoder: Encoder) -> tuple[list[Job], list[Tensor
     return bundle, pixels
 
 
+def _decoded_ahead(jobs: Iterable[Job], encoder: Encoder) -> Iterator[tuple[list[Job], list[Tensor]]]:
+    threads = min(torch.get_num_threads(), _DECODERS)
+    pending: deque[Future[tuple[list[Job], list[Tensor]]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for bundle in _bundles(jobs):
+            pending.append(pool.submit(_decode, bundle, encoder))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
 @torch.no_grad()
-def _encode(pixels: list[Tensor], network: nn.Module, device: torch.device) -> Tensor:
-    """It runs on a thread of its own, so a trainer's mixed precision cannot reach the cache."""
-    return network(torch.stack(pixels).to(device)).float().cpu()
-
-
-def _ahead(items: Iterable[T], count: int) -> Iterator[T]:
-    """The same items, each taken `count` turns before it is given."""
-    taken: deque[T] = deque()
-    for item in items:
-        taken.append(item)
-        if len(taken) > count:
-            yield taken.popleft()
-    yield from taken
-
-
-def _encoded(jobs: list[Job], encoder: Encoder, device: torch.device) -> Iterator[tuple[list[Job], np.ndarray]]:
-    """On a CPU each worker decodes or encodes on its own cores: a network spread over all would wait for decoders."""
-    network, threads, on_cpu = encoder.frozen(device), torch.get_num_threads(), device.type == "cpu"
-    pictures = sum(len(job.times) for job in jobs)
-    workers = min(threads, _MOST_WORKERS, pictures)
-    size = min(_CPU_BATCH, -(-pictures // workers)) if on_cpu else _JOB_FRAMES
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
-    encoding = pool if on_cpu else ThreadPoolExecutor(1)
-
-    def batches(decoding: Future[tuple[list[Job], list[Tensor]]]) -> tuple[list[Job], list[Future[Tensor]]]:
-        bundle, pixels = decoding.result()
-        return bundle, [
-            encoding.submit(_encode, pixels[i : i + size], network, device) for i in range(0, len(pixels), size)
-        ]
-
-    try:
-        decodings = _ahead((pool.submit(_decode, bundle, encoder) for bundle in _bundles(jobs)), workers)
-        for bundle, parts in _ahead(map(batches, decodings), workers):
-            yield bundle, torch.cat([part.result() for part in parts]).numpy()
-    finally:
-        for executor in (pool, encoding):
-            executor.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)  # the workers' setting would pass to every later thread
+def _encode(pixels: list[Tensor], network: nn.Module, device: torch.device) -> np.ndarray:
+    size = _CPU_BATCH if device.type == "cpu" else _JOB_FRAMES
+    with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not reach the cache
+        batches = (torch.stack(pixels[start : start + size]).to(device) for start in range(0, len(pixels), size))
+        return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
 
 
 def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: torch.device) -> Iterator[float]:
-    for bundle, vectors in _encoded(jobs, encoder, device):
-        if vectors.shape != (sum(len(job.times) for job in bundle), encoder.width) or not np.isfinite(vectors).all():
+    network = encoder.frozen(device)
+    for bundle, pixels in _decoded_ahead(jobs, encoder):
+        vectors = _encode(pixels, network, device)
+        if vectors.shape != (len(pixels), encoder.width) or not np.isfinite(vectors).all():
             raise UserError(
                 f"{bundle[0].file}: the encoder '{encoder.name}' did not give {encoder.width} finite numbers "
                 f"for each picture (shape {vectors.shape}). Mend it, or choose another."

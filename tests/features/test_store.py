@@ -61,7 +61,7 @@ def test_a_corpus_cannot_have_a_model_fetched(tmp_path):
 
 def test_each_frame_is_encoded_once_and_only_if_needed(recipe, new_store, encoded):
     new_store().prepare([(recipe, 70.2)], clips=[recipe])
-    assert sorted(encoded) == [62, 63, 64, 65, 140]
+    assert encoded == [62, 63, 64, 65, 140]
     store = new_store()
     assert (numbers(store.clip(recipe, 0)), numbers(store.picture(recipe, 70.2))) == ([62, 63, 64, 65], [140])
     assert numbers(store.timeline(recipe)[0]) == list(range(200)) and len(encoded) == 201
