@@ -19,7 +19,7 @@ _MORE_THAN_SPACES = re.compile("[^a-z0-9 ]|cannot|gimme|gonna|gotta|lemme|wanna"
 
 @lru_cache(maxsize=2**17)
 def _words(text: str) -> tuple[str, ...]:
-    if not _MORE_THAN_SPACES.search(text := text.lower()):  # most steps; nltk takes 50 times as long
+    if not _MORE_THAN_SPACES.search(text := text.lower()):  # most steps, on which nltk is slow
         return tuple(text.split())
     from nltk.tokenize import NLTKWordTokenizer
 
