@@ -74,9 +74,10 @@ def _index(path: Path, identity: str) -> _Index:
     with _opened(path) as (container, stream):
         origin = (container.start_time or 0) / av.time_base
         shown, keyframes, broken_off = [], [], False
+        counting = _by_decoding_order(container, stream)
         ends = dict.fromkeys(range(len(container.streams)), 0)
         for packet in container.demux():
-            if _by_decoding_order(container, stream):
+            if counting:
                 packet.pts = packet.dts
             if packet.pts is None:
                 continue
