@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -15,12 +16,13 @@ from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import FeatureCache, block_of
 from lightning_gsir.features.encoder import Encoder
+from lightning_gsir.nn.devices import keep_freed_memory
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.pictures import read_photo
 
 _JOB_FRAMES = 64  # with `_DECODERS`, this bounds the memory, however long a video is
 _DECODERS = 8
-_CPU_BATCH = 8  # larger batches fall out of the processor's cache
+_FEW_PICTURES = 8
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,17 @@ def split_into_jobs(file: str, times: Iterable[float], is_photo: bool) -> Iterat
             yield Job(file, block[start : start + _JOB_FRAMES], is_photo)
 
 
-def _bundles(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+def batch_size(device: torch.device) -> int:
+    """Large batches fall out of a processor's cache. But on one thread, torch has slow 1x1 convolutions below 16."""
+    return _JOB_FRAMES if device.type != "cpu" else 8 if torch.get_num_threads() > 1 else 16
+
+
+def _bundles(jobs: Iterable[Job], size: int) -> Iterator[list[Job]]:
     """Small jobs, joined until they fill a batch."""
     bundle: list[Job] = []
     for job in jobs:
         bundle.append(job)
-        if sum(len(job.times) for job in bundle) >= _CPU_BATCH:
+        if sum(len(job.times) for job in bundle) >= size:
             yield bundle
             bundle = []
     if bundle:
@@ -59,11 +66,22 @@ def _decode(bundle: list[Job], encoder: Encoder) -> tuple[list[Job], list[Tensor
     return bundle, pixels
 
 
-def _decoded_ahead(jobs: Iterable[Job], encoder: Encoder) -> Iterator[tuple[list[Job], list[Tensor]]]:
+@contextmanager
+def _decoders(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads in which torch starts no threads of its own. Those would spin, and hold up the network's."""
+    usual = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(usual)  # new threads take the number that was set last
+
+
+def _decoded_ahead(bundles: Iterable[list[Job]], encoder: Encoder) -> Iterator[tuple[list[Job], list[Tensor]]]:
     threads = min(torch.get_num_threads(), _DECODERS)
     pending: deque[Future[tuple[list[Job], list[Tensor]]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for bundle in _bundles(jobs):
+    with _decoders(threads) as pool:
+        for bundle in bundles:
             pending.append(pool.submit(_decode, bundle, encoder))
             if len(pending) > threads:
                 yield pending.popleft().result()
@@ -73,7 +91,7 @@ def _decoded_ahead(jobs: Iterable[Job], encoder: Encoder) -> Iterator[tuple[list
 
 @torch.no_grad()
 def _encode(pixels: list[Tensor], network: nn.Module, device: torch.device) -> np.ndarray:
-    size = _CPU_BATCH if device.type == "cpu" else _JOB_FRAMES
+    size = batch_size(device)
     with torch.autocast(device.type, enabled=False):  # a trainer's mixed precision must not reach the cache
         batches = (torch.stack(pixels[start : start + size]).to(device) for start in range(0, len(pixels), size))
         return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
@@ -81,7 +99,7 @@ def _encode(pixels: list[Tensor], network: nn.Module, device: torch.device) -> n
 
 def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: torch.device) -> Iterator[float]:
     network = encoder.frozen(device)
-    for bundle, pixels in _decoded_ahead(jobs, encoder):
+    for bundle, pixels in _decoded_ahead(_bundles(jobs, batch_size(device)), encoder):
         vectors = _encode(pixels, network, device)
         if vectors.shape != (len(pixels), encoder.width) or not np.isfinite(vectors).all():
             raise UserError(
@@ -96,7 +114,8 @@ def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, dev
 
 def extract(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: str | torch.device = "cpu") -> None:
     """Compute the jobs and store each as soon as it is done."""
+    keep_freed_memory()
     pictures = sum(len(job.times) for job in jobs)
     done = _extracted_times(jobs, encoder, cache, torch.device(device))
-    deque(progress(done, f"Encoding with {encoder.name}", pictures) if pictures > _CPU_BATCH else done, maxlen=0)
+    deque(progress(done, f"Encoding with {encoder.name}", pictures) if pictures > _FEW_PICTURES else done, maxlen=0)
     encoder.network.cpu()

@@ -1,6 +1,11 @@
-"""The device and the number type that are fastest here."""
+"""The device, the number type and the use of memory that are fastest here."""
+
+import ctypes
+import platform
 
 import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def best_device() -> torch.device:
@@ -14,3 +19,11 @@ def fast_type(device: torch.device) -> torch.dtype:
         torch.cuda.is_bf16_supported(including_emulation=False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
     )
     return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """glibc hands a freed tensor's pages back at once, and fetching them anew takes a third of a network's time."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that every version takes
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
