@@ -36,8 +36,9 @@ def note(message: str) -> None:
         print(message, file=sys.stderr)
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def progress(items: Iterable[T], description: str, total: int | None = None, delay: float = 0) -> Iterator[T]:
+    """The bar shows after `delay` seconds."""
     from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 30  # a log file keeps every redraw
-    yield from tqdm(items, description, total, mininterval=interval, disable=not is_first_process())
+    yield from tqdm(items, description, total, mininterval=interval, delay=delay, disable=not is_first_process())

@@ -1,7 +1,7 @@
 """What one encoder has computed, on disk. Every file is whole or absent, and any number of runs may share them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -82,6 +82,11 @@ class FeatureCache:
                 entry = np.concatenate([known, entry])
             save_array(self._path(file, f"{block}.npy"), entry[np.unique(entry["time"], return_index=True)[1]])
 
+    def receipt(self, frames: Iterable[tuple[str, Sequence[float]]]) -> Path:
+        """A file to write once these frames are stored, so that the next run need not read every block to know."""
+        asked = ((self._identity(file), np.array(times).tobytes().hex()) for file, times in frames)
+        return self.folder / "done" / digest(*asked)
+
     def has_text(self, text: str) -> bool:
         return self._text_path(text).is_file()
 
@@ -94,10 +99,13 @@ class FeatureCache:
     def _text_path(self, text: str) -> Path:
         return self.folder / "text" / f"{digest(text)}.npy"
 
-    def _path(self, file: str, ending: str) -> Path:
+    def _identity(self, file: str) -> str:
         if file not in self._identities:
             self._identities[file] = file_identity(Path(file))
-        return self.folder / self._identities[file][:2] / f"{self._identities[file]}-{ending}"
+        return self._identities[file]
+
+    def _path(self, file: str, ending: str) -> Path:
+        return self.folder / f"{self._identity(file)[:2]}/{self._identity(file)}-{ending}"
 
     def _entry(self, file: str, block: int) -> np.ndarray | None:
         try:

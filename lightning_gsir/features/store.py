@@ -14,9 +14,9 @@ from lightning_gsir.console import note
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
 from lightning_gsir.features.encoder import Encoder, canonical_name, load_encoder
-from lightning_gsir.features.extraction import extract, split_into_jobs
-from lightning_gsir.features.stored import StoredMatrix
-from lightning_gsir.files import cache_folder
+from lightning_gsir.features.extraction import Job, extract, split_into_jobs
+from lightning_gsir.features.stored import StoredMatrix, check_finite
+from lightning_gsir.files import cache_folder, write_text
 from lightning_gsir.schema import Features, Picture, Recipe
 from lightning_gsir.video.rows import clip_rows, densecap_clip_rows, row_at, row_count, row_times
 
@@ -39,6 +39,13 @@ class _Frames:
     file: str
     times: Sequence[float] = (PHOTO_TIME,)
     is_photo: bool = False
+
+
+def _jobs(sources: Iterable[_Frames]) -> list[Job]:
+    times: dict[tuple[str, bool], set[float]] = defaultdict(set)
+    for source in sources:
+        times[source.file, source.is_photo].update(source.times)
+    return [job for file, photo in sorted(times) for job in split_into_jobs(file, times[file, photo], photo)]
 
 
 def _has_raw_pictures(recipe: Recipe) -> bool:
@@ -123,9 +130,13 @@ class FeatureStore:
         sources += [self._locate_timeline(recipe) for recipe in timelines]
         if sources:
             _ = self.encoder, self.width  # each refuses a mixture
-        for features in {s.features.path: s.features for s in sources if isinstance(s, _Rows)}.values():
-            self._matrix(features).check_finite(self._root / "finite")
-        self._extract([source for source in sources if isinstance(source, _Frames)], rank, world_size, device)
+        stored = {source.features.path: source.features for source in sources if isinstance(source, _Rows)}
+        check_finite(map(self._matrix, stored.values()), self._root / "finite")
+        # Shared out before looking at the cache, so that a rank that starts late still takes the same jobs.
+        jobs = _jobs(source for source in sources if isinstance(source, _Frames))[rank::world_size]
+        if jobs and not (receipt := self._cache.receipt((job.file, job.times) for job in jobs)).is_file():
+            self._extract(jobs, device)
+            write_text(receipt, "")
 
     def picture(self, recipe: Recipe, picture: Picture) -> np.ndarray:
         """(width,)"""
@@ -239,13 +250,8 @@ class FeatureStore:
     def _network(self) -> Encoder:
         return load_encoder(self._runnable_encoder)
 
-    def _extract(self, sources: list[_Frames], rank: int = 0, world_size: int = 1, device: Any = "cpu") -> None:
-        times: dict[tuple[str, bool], set[float]] = defaultdict(set)
-        for source in sources:
-            times[source.file, source.is_photo].update(source.times)
-        jobs = [job for file, photo in sorted(times) for job in split_into_jobs(file, times[file, photo], photo)]
-        # Shared out before looking at the cache, so that a rank that starts late still takes the same jobs.
-        jobs = [replace(job, times=self._cache.missing(job.file, job.times)) for job in jobs[rank::world_size]]
+    def _extract(self, jobs: list[Job], device: Any = "cpu") -> None:
+        jobs = [replace(job, times=self._cache.missing(job.file, job.times)) for job in jobs]
         if jobs := [job for job in jobs if job.times]:
             extract(jobs, self._network, self._cache, device)
 
@@ -253,5 +259,5 @@ class FeatureStore:
         if isinstance(source, _Rows):
             return self._matrix(source.features)[source.rows]
         while (vectors := self._cache.get(source.file, source.times)) is None:
-            self._extract([source])  # it was not prepared, or by a machine with another cache
+            self._extract(_jobs([source]))  # it was not prepared, or not into this cache
         return vectors

@@ -1,17 +1,19 @@
 """The `.npy` matrices that a recipe names, memory-mapped and checked."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_text
-from lightning_gsir.identity import file_identity
+from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.schema import Features
 
 _CHECKED_AT_ONCE = 1 << 22  # numbers
-_REMEMBER_FROM_BYTES = 1 << 20  # smaller files are as quick to check again
+_REMEMBER_FROM_BYTES = 1 << 20  # a smaller file is not worth a note of its own
 
 
 @lru_cache(maxsize=128)  # each map holds a file descriptor
@@ -29,34 +31,41 @@ class StoredMatrix:
     """One recipe's features, which may lie in several files side by side."""
 
     def __init__(self, features: Features) -> None:
-        self._files = []
+        self.files: list[tuple[str, str]] = []  # path and identity
         for path in (features.path, *features.more_columns):
             if not Path(path).is_file():
                 raise UserError(f"{path}: no such feature file. Check the path, or make it with `lightning extract`.")
-            self._files.append((path, file_identity(Path(path))))
-        shapes = [_mapped(*file).shape for file in self._files]
+            self.files.append((path, file_identity(Path(path))))
+        shapes = [_mapped(*file).shape for file in self.files]
         self.rows, self.width = shapes[0][0], sum(shape[1] for shape in shapes)
-        for (path, _), (rows, _) in zip(self._files, shapes, strict=True):
+        for (path, _), (rows, _) in zip(self.files, shapes, strict=True):
             if rows != self.rows:
                 raise UserError(f"{path} has {rows} rows, but {features.path} has {self.rows}. Extract both again.")
 
     def __getitem__(self, rows: range) -> np.ndarray:
         """A float32 copy of these rows; no others are read."""
-        parts = [_mapped(*file)[rows.start : rows.stop] for file in self._files]
+        parts = [_mapped(*file)[rows.start : rows.stop] for file in self.files]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    def check_finite(self, passed: Path) -> None:
-        """Large files that pass are noted in the folder `passed`, and not read again until they change."""
-        for path, identity in self._files:
-            if (passed / identity).is_file():
-                continue
-            matrix = _mapped(path, identity)
-            step = max(_CHECKED_AT_ONCE // matrix.shape[1], 1)
-            for start in range(0, len(matrix), step):
-                with np.errstate(over="ignore"):
-                    finite = np.isfinite(matrix[start : start + step].astype(np.float32, copy=False)).all(axis=1)
-                if not finite.all():
-                    row = start + int(finite.argmin())
-                    raise UserError(f"{path}, row {row}: a feature is NaN or infinite. Extract this file again.")
+
+def _check(path: str, matrix: np.ndarray) -> None:
+    step = max(_CHECKED_AT_ONCE // matrix.shape[1], 1)
+    for start in range(0, len(matrix), step):
+        with np.errstate(over="ignore"):
+            finite = np.isfinite(matrix[start : start + step].astype(np.float32, copy=False)).all(axis=1)
+        if not finite.all():
+            row = start + int(finite.argmin())
+            raise UserError(f"{path}, row {row}: a feature is NaN or infinite. Extract this file again.")
+
+
+def check_finite(matrices: Iterable[StoredMatrix], passed: Path) -> None:
+    """What passes is noted in the folder `passed`, and not read again until it changes."""
+    files = sorted(file for matrix in matrices for file in matrix.files)
+    if not files or (all_passed := passed / digest(*files)).is_file():
+        return
+    for path, identity in progress(files, "Checking features", delay=2):
+        if not (passed / identity).is_file():
+            _check(path, matrix := _mapped(path, identity))
             if matrix.nbytes >= _REMEMBER_FROM_BYTES:
                 write_text(passed / identity, "")
+    write_text(all_passed, "")

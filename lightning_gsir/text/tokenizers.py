@@ -17,7 +17,7 @@ TokenizerKind = Literal["auto", "words", "sentencepiece"]
 _MORE_THAN_SPACES = re.compile("[^a-z0-9 ]|cannot|gimme|gonna|gotta|lemme|wanna")  # where nltk may split
 
 
-@lru_cache(maxsize=2**17)
+@lru_cache(maxsize=2**19)  # each text is split several times before the first batch
 def _words(text: str) -> tuple[str, ...]:
     if not _MORE_THAN_SPACES.search(text := text.lower()):  # most steps, on which nltk is slow
         return tuple(text.split())

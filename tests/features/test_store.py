@@ -1,8 +1,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from videos import write_numbered
 
@@ -76,6 +79,36 @@ def test_the_second_time_opens_neither_network_nor_video(recipe, new_store, monk
     assert store.timeline(recipe)[0].shape == (200, store.width)
 
 
+def test_the_second_preparation_reads_no_features_but_makes_up_for_deleted_ones(recipe, new_store, tmp_path):
+    new_store().prepare(timelines=[recipe])
+    with patch("numpy.load", side_effect=AssertionError):
+        (store := new_store()).prepare(timelines=[recipe])
+    next(tmp_path.rglob("*-1.npy")).unlink()
+    assert numbers(store.timeline(recipe)[0]) == list(range(200))
+
+
+def test_stored_features_are_checked_once_and_again_when_they_change(tmp_path):
+    def prepare():
+        FeatureStore(recipes, None, cache=tmp_path / "cache").prepare(timelines=recipes)
+
+    recipes = [stored(tmp_path), stored(tmp_path, "b")]
+    prepare()
+    with patch("numpy.isfinite", side_effect=AssertionError):
+        prepare()
+    stored(tmp_path, "b", np.full((11, 2), np.nan))
+    for _ in range(2):
+        with pytest.raises(UserError, match="NaN"):
+            prepare()
+
+
+def test_extraction_leaves_torchs_threads_as_they_were(recipe, new_store, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    new_store().prepare(clips=[recipe])
+    with ThreadPoolExecutor(1) as pool:
+        assert torch.get_num_threads() == pool.submit(torch.get_num_threads).result() == 3
+
+
 def test_ranks_that_start_one_after_another_share_the_work(recipe, new_store, encoded):
     new_store().prepare(timelines=[recipe], rank=1, world_size=2)
     assert 0 < len(encoded) < 200
@@ -101,8 +134,8 @@ def test_an_interrupted_write_keeps_what_was_done(recipe, new_store, encoded, mo
             raise trouble
         save(path, array)
 
-    with monkeypatch.context() as patch, pytest.raises(trouble):
-        patch.setattr(np, "save", save_half)
+    with monkeypatch.context() as changes, pytest.raises(trouble):
+        changes.setattr(np, "save", save_half)
         new_store().prepare(timelines=[recipe])
     assert len(list(tmp_path.rglob("*.npy"))) == 1
     encoded.clear()
