@@ -56,17 +56,6 @@ class Attention(nn.Module):
         """A term to add to the scores: the place for relative positions."""
         return queries.new_zeros(())
 
-    def pool(self, x: Tensor, source: Tensor, real: Tensor) -> Tensor:
-        """The same attention for few queries (n, few, width) on a long padded `source` (n, length, width).
-
-        It moves the key and value projections from the many source rows to the few queries.
-        """
-        key, value = (layer.weight.unflatten(0, (self.heads, -1)) for layer in (self.key, self.value))
-        probes = torch.einsum("nhqd,hdw->nhqw", self.by_head(self.query(x)) * key.shape[1] ** -0.5, key)
-        scores = (probes.flatten(1, 2) @ source.mT).masked_fill(~real[:, None], -torch.inf)
-        pooled = (self.dropout(scores.softmax(-1)) @ source).view_as(probes)
-        return torch.einsum("nhqw,hdw->nqhd", pooled, value).flatten(2) + self.value.bias
-
 
 class Layout:
     """The scope in which each row of `queries` sees the rows of `keys` in its own sequence.
@@ -83,16 +72,18 @@ class Layout:
         asking_tables, asked_tables = ([_trimmed(table[rows]) for rows in members] for table in (asking, asked))
         self._at = [on_device(np.where(t >= 0, queries.position[t], NEVER - 1), keys.values) for t in asking_tables]
         self._to = [on_device(np.where(t >= 0, keys.position[t], NEVER), keys.values) for t in asked_tables]
-        self._query_rows = np.concatenate(asking_tables, axis=None)
-        self._key_rows = np.concatenate(asked_tables, axis=None)
-        self._unpadded = np.argsort(self._query_rows)[len(self._query_rows) - len(queries.owner) :]
+        query_rows, key_rows = (np.concatenate(tables, axis=None) for tables in (asking_tables, asked_tables))
+        unpadded = np.argsort(query_rows)[len(query_rows) - len(queries.owner) :]
+        self._query_rows, self._key_rows, self._unpadded = (
+            on_device(rows.clip(0), keys.values) for rows in (query_rows, key_rows, unpadded)
+        )
 
     def attend(self, attention: Attention, queries: Tensor, source: Tensor | None) -> Tensor:
         return self.mix(attention, queries, attention.key(source), attention.value(source))
 
     def mix(self, attention: Attention, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        def grouped(x: Tensor, rows: np.ndarray, positions: list[Tensor]) -> list[Tensor]:
-            parts = zip(take(x, rows).split([table.numel() for table in positions]), positions, strict=True)
+        def grouped(x: Tensor, rows: Tensor, positions: list[Tensor]) -> list[Tensor]:
+            parts = zip(x.index_select(0, rows).split([table.numel() for table in positions]), positions, strict=True)
             return [attention.by_head(part.unflatten(0, table.shape)) for part, table in parts]
 
         groups = zip(
@@ -103,7 +94,7 @@ class Layout:
             self._to,
             strict=True,
         )
-        return take(torch.cat([attention.mix(*group, self.first_word) for group in groups]), self._unpadded)
+        return torch.cat([attention.mix(*group, self.first_word) for group in groups]).index_select(0, self._unpadded)
 
 
 def _trimmed(table: np.ndarray) -> np.ndarray:

@@ -70,7 +70,7 @@ class Embedding(nn.Module):
 
     def clips(self, batch: Procedures) -> Packed:
         """For each step CLS, its clip's rows and SEP."""
-        marks = self.word_branch(self.word.weight[[CLS, VID, SEP]])
+        marks = self.word_branch(take(self.word.weight, np.array([CLS, VID, SEP])))
         marks = marks + self.kind.weight[0].to(marks.dtype)
         rows, ends = self.clip_branch(batch.pictures) + marks[1], marks[::2] + self._no_clip()
         steps, lengths = np.arange(batch.steps), batch.clip_lengths

@@ -6,11 +6,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.nn.attention import Attention, Scope
-from lightning_gsir.nn.basics import Dropout, Linear, layer_norm
+from lightning_gsir.nn.basics import Dropout, Linear, layer_norm, linear
 from lightning_gsir.nn.generation.embedding import Sizes
 from lightning_gsir.nn.generation.recurrent import RecurrentLayer
 from lightning_gsir.nn.generation.transformer import Residual
-from lightning_gsir.nn.packing import Packed
+from lightning_gsir.nn.packing import Packed, on_device, row_table, take
+from lightning_gsir.nn.procedures import Procedures
 
 
 class MartLayer(RecurrentLayer):
@@ -33,6 +34,24 @@ class MartLayer(RecurrentLayer):
         a = self.attended(h, self.attention(h, h, scope))
         return a, F.gelu(self.inner(a))
 
+    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
+        """One update for all recipes' first steps, one for their second ones, and so on. A last step needs none."""
+        counts, cells = batch.step_counts, self.init_shift.shape[1]
+        longest_first = np.argsort(-counts, kind="stable")  # so that the recipes that go on are always the first ones
+        first_steps = (counts.cumsum() - counts)[longest_first]
+        rounds = [first_steps[: (counts > number).sum()] + number for number in range(counts.max())]
+        steps = np.concatenate(rounds)
+
+        first = self.first_memory(states.where(np.isin(states.owner, first_steps) & (states.position < first_word)))
+        memories = [take(first.values.unflatten(0, (-1, cells)), longest_first).to(states.values.dtype)]
+        if sizes := [len(later) for later in rounds[1:]]:
+            update = _MemoryUpdate(self, states.values.dtype)
+            u, hidden = _padded(states, row_table(states.owner, np.arange(batch.steps))[steps[len(counts) :] - 1])
+            for size, *before in zip(sizes, u.split(sizes), hidden.split(sizes), strict=True):
+                memories.append(update(memories[-1][:size], *before))
+        owner = np.repeat(steps, cells)
+        return Packed(torch.cat(memories).flatten(0, 1), owner, 0 * owner)
+
     def first_memory(self, context: Packed) -> Packed:
         """M = norm(linear(mean of u + shift))"""
         u, real = context.padded()
@@ -42,12 +61,45 @@ class MartLayer(RecurrentLayer):
         return Packed(cells.flatten(0, 1), owner, 0 * owner)
 
     def next_memory(self, memory: Packed, states: Packed) -> Packed:
-        """With s = update(M, u) and z = sigmoid(mz(M) + sz(s)), it is (1 - z) · tanh(mc(M) + sc(s)) + z · M."""
-        m = memory.values
-        s = self.update.pool(m.unflatten(0, (-1, self.init_shift.shape[1])), *states.padded()).flatten(0, 1)
-        z = torch.sigmoid(self.mz(m) + self.sz(s))
-        return memory.holding((1 - z) * torch.tanh(self.mc(m) + self.sc(s)) + z * m)
+        u, hidden = _padded(states, row_table(states.owner, np.unique(states.owner)))
+        m = memory.values.to(u.dtype).unflatten(0, (len(u), -1))
+        return memory.holding(_MemoryUpdate(self, u.dtype)(m, u, hidden).flatten(0, 1))
 
     def recall(self, residual: Tensor, states: Tensor, source: Tensor, scope: Scope) -> Tensor:
         """norm(a + linear(read_out(read(u, [M; u]))))"""
         return self.out(residual, self.read_out(self.read(states, source, scope)))
+
+
+def _padded(states: Packed, table: np.ndarray) -> tuple[Tensor, Tensor]:
+    """(steps, longest, width), and the term (steps, 1, longest) that hides its padding from a softmax."""
+    hidden = np.where(table[:, None] < 0, -np.inf, 0).astype(np.float32)
+    return take(states.values, table), on_device(hidden, states.values).to(states.values.dtype)
+
+
+class _MemoryUpdate:
+    """With s = update(M, u) and z = sigmoid(mz(M) + sz(s)), the next M is (1 - z) · tanh(mc(M) + sc(s)) + z · M.
+
+    It runs step after step on a few rows, so its time goes by the number of operations. Hence the weights are joined
+    and converted once, and the attention projects its few queries where it would project the many keys and values.
+    """
+
+    def __init__(self, layer: MartLayer, dtype: torch.dtype) -> None:
+        self.attention = attention = layer.update
+        self.key, self.value, self.value_bias = (
+            weights.to(dtype).unflatten(0, (attention.heads, -1))
+            for weights in (attention.key.weight, attention.value.weight, attention.value.bias)
+        )
+        gates = (layer.mz, layer.sz), (layer.mc, layer.sc)
+        self.gates = torch.cat([torch.cat([of_m.weight, of_s.weight], 1).to(dtype) for of_m, of_s in gates])
+        self.gate_bias = torch.cat([layer.sz.bias, layer.sc.bias]).to(dtype)
+
+    def __call__(self, memory: Tensor, u: Tensor, hidden: Tensor) -> Tensor:
+        """From the memory (n, cells, width) and what `_padded` gives, to the next memory."""
+        (heads, head_width, width), m = self.key.shape, memory.flatten(0, 1)
+        queries = self.attention.query(m).view(-1, heads, head_width).transpose(0, 1)
+        probes = queries.bmm(self.key).transpose(0, 1).reshape(len(u), -1, width)
+        weights = hidden.baddbmm(probes, u.mT, alpha=head_width**-0.5).softmax(-1, u.dtype)
+        pooled = self.attention.dropout(weights).bmm(u).view(-1, heads, width).transpose(0, 1)
+        s = self.value_bias[:, None].baddbmm(pooled, self.value.mT).transpose(0, 1).flatten(1)
+        z, candidate = linear(torch.cat([m, s], 1), self.gates, self.gate_bias).chunk(2, 1)
+        return candidate.tanh().lerp(m, z.sigmoid()).view_as(memory)

@@ -25,6 +25,10 @@ class RecurrentLayer(nn.Module):
         """Within the step: the residual stream, and the states from which queries, keys and the memory are made."""
         raise NotImplementedError
 
+    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
+        """Every step's memory, from the states of all steps with their text."""
+        raise NotImplementedError
+
     def first_memory(self, context: Packed) -> Packed:
         """The memory of first steps, from their states before the first word."""
         raise NotImplementedError
@@ -50,7 +54,7 @@ class _Storing:
         return Layout(self.queries, self.keys).mix(attention, queries, keys, values) if len(queries) else queries
 
 
-def _handed_on(memory: Packed, batch: Procedures) -> Packed:
+def handed_on(memory: Packed, batch: Procedures) -> Packed:
     """The memory as the following steps own it."""
     memory = memory.where(~np.isin(memory.owner + 1, batch.step_counts.cumsum()))
     return Packed(memory.values, memory.owner + 1, memory.position)
@@ -84,20 +88,13 @@ class RecurrentTransformer(nn.Module):
         own = Layout(rows, rows, first_word)
         for layer in self._layers:
             residual, states = layer.digest(rows.values, own)
-            source = Packed.join([*self._memories(layer, rows.holding(states), batch), rows.holding(states)])
+            source = Packed.join([layer.memories(rows.holding(states), batch, first_word), rows.holding(states)])
             if layer is self._layers[-1]:  # the head reads only the text, which comes last
                 text = slice(-len(batch.tokens), None)
                 rows, states = Packed(residual[text], rows.owner[text], rows.position[text]), states[text]
                 residual = rows.values
             rows = rows.holding(layer.recall(residual, states, source.values, Layout(rows, source, first_word)))
         return self.head(rows.values)
-
-    def _memories(self, layer: RecurrentLayer, states: Packed, batch: Procedures) -> list[Packed]:
-        rounds = states.split(batch.step_numbers[states.owner])
-        memories = [layer.first_memory(rounds[0].where(rounds[0].position < self.embed.first_word))]
-        for steps in rounds:
-            memories.append(_handed_on(layer.next_memory(memories[-1], steps), batch))
-        return memories
 
     def generate(self, batch: Procedures, beams: int = 1) -> list[list[int]]:
         """Each step's tokens. All recipes' first steps are decoded together, then their second ones, and so on."""
@@ -112,7 +109,7 @@ class RecurrentTransformer(nn.Module):
             sentences.update(zip(steps.tolist(), found, strict=True))
             for index, text in enumerate(self._reread(found, steps, shared, cache)):
                 memory = self._layers[index].next_memory(memories[index], Packed.join([seen[index], text]))
-                memories[index] = _handed_on(memory, batch)
+                memories[index] = handed_on(memory, batch)
         return [sentences[step] for step in range(batch.steps)]
 
     def _open(self, rows: Packed, memories: list[Packed], cache: Cache) -> list[Packed]:

@@ -6,9 +6,10 @@ from torch import Tensor, nn
 from lightning_gsir.nn.attention import Attention, Scope
 from lightning_gsir.nn.basics import Dropout, Linear, sinusoids
 from lightning_gsir.nn.generation.embedding import Sizes
-from lightning_gsir.nn.generation.recurrent import RecurrentLayer
+from lightning_gsir.nn.generation.recurrent import RecurrentLayer, handed_on
 from lightning_gsir.nn.generation.transformer import Residual
 from lightning_gsir.nn.packing import Packed
+from lightning_gsir.nn.procedures import Procedures
 
 
 class RelativeAttention(Attention):
@@ -41,6 +42,9 @@ class TransformerXLLayer(RecurrentLayer):
 
     def digest(self, h: Tensor, scope: Scope) -> tuple[Tensor, Tensor]:
         return h, h
+
+    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
+        return handed_on(self.next_memory(states, states), batch)
 
     def first_memory(self, context: Packed) -> Packed:
         return context.where(context.owner < 0)
