@@ -19,6 +19,7 @@ data:
   init_args:
     encoder: resnet50.a1_in1k
     batch_size: 16
+    eval_batch_size: null  # by the device
     clip_positions: 100
     text_positions: 22
 trainer:

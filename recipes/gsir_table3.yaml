@@ -4,6 +4,7 @@ published: Shirai et al., on Recipe-GSIR
 scores: [r1, r5, r10, medr]
 folds: 10
 seeds: [0]
+gpu_gigabytes: 8
 against: triple + before picture
 rows:
   - name: random

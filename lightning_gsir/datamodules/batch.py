@@ -19,7 +19,7 @@ class Batch:
         return _map_tensors(self, lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
     def pin_memory(self) -> Self:
-        return _map_tensors(self, torch.Tensor.pin_memory)
+        return _map_tensors(self, lambda tensor: tensor.pin_memory() if tensor.is_cpu else tensor)
 
 
 def _map_tensors(value: Any, function: Callable[[torch.Tensor], torch.Tensor]) -> Any:

@@ -1,7 +1,7 @@
 """Clips, ingredient lists and instructions, in packed batches."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from random import Random
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from lightning_gsir.console import note
 from lightning_gsir.datamodules.base import Spec, in_batches
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.pictures import PictureData
+from lightning_gsir.datamodules.resident import Resident
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.encoder import load_encoder
 from lightning_gsir.metrics.protocols import word_splitter
@@ -25,6 +26,7 @@ from lightning_gsir.video.rows import spread_times
 
 _MOST_POSITIONS = 2_000
 _BATCHES_SORTED_TOGETHER = 4  # more would make the batches more even, and less random
+_GPU_DECODED_TOGETHER = 256  # a token's time there goes by the number of operations, not of recipes
 
 
 @dataclass(kw_only=True)
@@ -49,6 +51,8 @@ class ProcedureData(PictureData[ProcedureBatch]):
         min_batches: On a small corpus, take smaller batches, so that an epoch has this many updates.
         protocol: How captions are split into words for scoring. By default, as the data set prescribes.
         by_sentence: Score each sentence, not each recipe's paragraph.
+        resident: The share of a GPU's free memory in which `fit` keeps the clips' features.
+        eval_batch_size: Recipes in a validation or test batch. If null, 256 on a GPU with features, and else 64.
     """
 
     def __init__(
@@ -66,9 +70,13 @@ class ProcedureData(PictureData[ProcedureBatch]):
         min_batches: int = 1,
         protocol: str | None = None,
         by_sentence: bool = False,
+        resident: float = 0.25,
+        eval_batch_size: int | None = 64,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(eval_batch_size=64 if eval_batch_size is None else eval_batch_size, **kwargs)
+        if not 0 <= resident < 1:
+            raise UserError("data.resident must be a share from 0 up to 1.")
         if not all(count is None or 3 <= count <= _MOST_POSITIONS for count in (clip_positions, text_positions)):
             raise UserError(f"data.clip_positions and data.text_positions must be from 3 to {_MOST_POSITIONS:,}.")
         if blind and self.finetune:
@@ -82,7 +90,9 @@ class ProcedureData(PictureData[ProcedureBatch]):
         self.clip_positions, self.text_positions = clip_positions, text_positions
         self.tokenizer_kind, self.min_count, self.pieces = tokenizer, min_count, pieces
         self.protocol, self.by_sentence = protocol, by_sentence
+        self.resident, self._sized_by_device = resident, eval_batch_size is None
         self._name_vectors: dict[str, np.ndarray] = {}
+        self._on_device: Resident | None = None
 
     def lacks(self, recipe: Recipe, answers: bool) -> str | None:
         if not recipe.steps:
@@ -159,6 +169,19 @@ class ProcedureData(PictureData[ProcedureBatch]):
             prompts = [(self.name_prompt or "NAME").replace("NAME", name) for name in names]
             self._name_vectors.update(zip(names, reader.encode_text(prompts), strict=True))
 
+    @property
+    def _features_go_to_gpu(self) -> bool:
+        return self.device.type == "cuda" and not self.finetune
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if self._features_go_to_gpu and not self.num_workers:  # a forked worker cannot use the GPU
+            free, _ = torch.cuda.mem_get_info(self.device)
+            self._on_device = Resident(self.device, self.resident * free if stage == "fit" else 0)
+
+    def teardown(self, stage: str) -> None:
+        self._on_device = None
+
     def train_dataloader(self) -> Any:
         room, lengths = self.spec["text_positions"] - 2, self._sentence_lengths(self.tokenizer)
         if cut := sum(length > room for length in lengths):
@@ -179,7 +202,8 @@ class ProcedureData(PictureData[ProcedureBatch]):
 
     def evaluation_batches(self, recipes: list[Recipe]) -> list[list[int]]:
         by_size = sorted(range(len(recipes)), key=lambda index: len(recipes[index].steps))
-        return in_batches(by_size, self.eval_batch_size)
+        larger = self._sized_by_device and self._features_go_to_gpu
+        return in_batches(by_size, _GPU_DECODED_TOGETHER if larger else self.eval_batch_size)
 
     def collate(self, recipes: list[Recipe], training: bool) -> ProcedureBatch:
         shown = tuple(self._shown(recipe, training) for recipe in recipes)
@@ -224,6 +248,10 @@ class ProcedureData(PictureData[ProcedureBatch]):
         return [BOS, *self.tokenizer.encode(step.text or "")[: self.spec["text_positions"] - 2], EOS]
 
     def _clip(self, recipe: Recipe, index: int) -> Tensor:
+        read = partial(self._read_clip, recipe, index)
+        return self._on_device.get((recipe.id, index), read) if self._on_device else read()
+
+    def _read_clip(self, recipe: Recipe, index: int) -> Tensor:
         room, step = self.spec["clip_positions"] - 2, recipe.steps[index]
         if not self.finetune:
             rows = self.store.clip(recipe, index)

@@ -40,6 +40,7 @@ class Experiment(Record):
     seeds: list[int] = Field([0], min_length=1)
     folds: int | None = Field(None, ge=2)  # used only where the corpus has no splits of its own
     against: str | None = None  # the row that the bootstrap intervals compare with
+    gpu_gigabytes: float | None = Field(None, gt=0)  # the most that a run takes; if given, runs share a GPU
     published: str = "the paper"  # whose the published figures are, and on what data
 
     @model_validator(mode="after")

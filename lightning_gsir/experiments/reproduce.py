@@ -31,12 +31,15 @@ def reproduce(
     """Run the cells that are not finished, and write the table. `options` apply to every row, over the file's."""
     options = dict(options or {})
     devices = options.pop("trainer.devices", "auto")  # devices take a cell each, which scales better than DDP
-    jobs = jobs or (int(devices) if str(devices).isdecimal() else max(1, torch.cuda.device_count()))
+    jobs = jobs or (int(devices) if str(devices).isdecimal() else _jobs_that_fit(experiment.gpu_gigabytes))
     cells = _plan(experiment, options, out)
     pending = [cell for cell in cells if not Run(cell.folder).finished]
     for cell in {cell.row: cell for cell in pending}.values():
         Setup([read_config(cell.config)], cell.arguments())  # a misspelling in the last row should not wait for hours
     note(f"{len(pending)} of {len(cells)} runs to do.")
+    if pending and jobs > torch.cuda.device_count() > 0:
+        _run(pending.pop(0))  # alone, or else every run on a GPU would extract the same features
+        torch.cuda.empty_cache()
     if jobs == 1 or len(pending) < 2:
         for cell in pending:
             _run(cell)
@@ -45,6 +48,15 @@ def reproduce(
     table = tabulate(experiment, cells, split)
     table.write(out)
     return table
+
+
+def _jobs_that_fit(gigabytes: float | None) -> int:
+    """A small model leaves its GPU waiting for the host, so several go on each, as far as there are cores."""
+    gpus = torch.cuda.device_count()
+    if not (gpus and gigabytes):
+        return max(1, gpus)
+    memory = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in range(gpus))
+    return gpus * max(1, min(int(memory / 1e9 / gigabytes), torch.get_num_threads() // gpus))
 
 
 def _plan(experiment: Experiment, given: Options, out: Path) -> list[Cell]:

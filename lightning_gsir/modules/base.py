@@ -16,6 +16,7 @@ from lightning_gsir.callbacks.scorer import P, Scorer
 from lightning_gsir.callbacks.weight_average import WeightAverage
 from lightning_gsir.datamodules.base import B, Spec
 from lightning_gsir.features.encoder import load_encoder
+from lightning_gsir.nn.devices import tune_for_changing_shapes
 from lightning_gsir.nn.restoring import wants_pretrained_weights
 
 
@@ -49,6 +50,7 @@ class RecipeModule(LightningModule, ABC, Generic[B, P]):
     ) -> None:
         super().__init__()
         self.save_hyperparameters(logger=False)
+        tune_for_changing_shapes()
         self.spec, self.seed = spec, torch.initial_seed()
         self.learning_rate, self.weight_decay, self.warmup, self.schedule = (
             learning_rate,

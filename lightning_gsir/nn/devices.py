@@ -1,4 +1,4 @@
-"""The device, the number type and the use of memory that are fastest here."""
+"""The device, the number type and the settings of the process that are fastest here."""
 
 import ctypes
 import platform
@@ -21,8 +21,14 @@ def fast_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def tune_for_changing_shapes() -> None:
+    """On an H100 torch prefers cuDNN's attention, which builds a plan for each new shape, in up to a second."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    keep_freed_memory()
+
+
 def keep_freed_memory() -> None:
-    """glibc hands a freed tensor's pages back at once, and fetching them anew takes a third of a network's time."""
+    """glibc hands a freed tensor's pages back at once, and fetching them anew takes up to a quarter of the time."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that every version takes

@@ -1,0 +1,95 @@
+"""What is done differently on a GPU, as far as it can be checked without one."""
+
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+import torch
+from tiny import GENERATOR
+from torch._subclasses import FakeTensorMode
+from toy import toy_records, write_toy
+
+from lightning_gsir.datamodules import procedure
+from lightning_gsir.datamodules.resident import Resident
+from lightning_gsir.experiments import reproduce
+from lightning_gsir.experiments.plan import Experiment
+from lightning_gsir.training.configs import read_config
+from lightning_gsir.training.lightning_cli import Setup
+
+GPU = torch.device("cuda:0")
+
+
+def generator(config, corpus, *options):
+    setup = Setup([read_config(config)], [f"--data.path={corpus}", *GENERATOR, *options])
+    return setup.make_model(setup.datamodule.spec), setup.datamodule
+
+
+@pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="this torch has no CUDA tensors, even fake ones")
+@pytest.mark.parametrize("config", ["mart", "transformer_xl", "structure_aware"])
+def test_the_loss_mixes_no_devices_or_types_under_cudas_autocast(config, small_demo, monkeypatch):
+    """Fake tensors have no values, but follow CUDA's rules, which keep more in float32 than a CPU's."""
+    module, data = generator(config, small_demo)
+    data.setup("fit")
+    batch = next(iter(data.train_dataloader()))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
+    autocast = torch.autocast("cuda", torch.bfloat16)
+    monkeypatch.undo()
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode, autocast, torch.no_grad():
+        weights = {n: mode.from_tensor(w).to(GPU) for n, w in (*module.named_parameters(), *module.named_buffers())}
+        logits = torch.func.functional_call(module, weights, batch.to(GPU))
+    assert (logits.device, logits.dtype, len(logits)) == (GPU, torch.bfloat16, len(batch.tokens))
+
+
+def test_cudnns_attention_is_off_once_a_model_is_built(small_demo):
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    generator("mart", small_demo)
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+
+
+def test_resident_tensors_stay_within_their_room():
+    resident, read = Resident(torch.device("meta"), room=100), Mock(return_value=torch.zeros(10))
+    assert all(resident.get(key, read).is_meta for key in "abcabc")
+    assert read.call_count == 4
+
+
+@pytest.mark.parametrize(("free", "stage", "reads"), [(10**9, "fit", 1), (0, "fit", 2), (10**9, "test", 2)])
+def test_resident_clips_are_read_once_and_change_no_batch(small_demo, monkeypatch, free, stage, reads):
+    _, data = generator("mart", small_demo)
+    recipes = data.splits["train"]
+    data.setup("fit")
+    data.setup("test")
+    expected = data.collate(recipes, True).pictures
+
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free, free))
+    monkeypatch.setattr(procedure, "Resident", lambda device, room: Resident(torch.device("cpu"), room))
+    monkeypatch.setattr(data.store, "clip", clip := Mock(wraps=data.store.clip))
+    data.device = GPU
+    data.setup(stage)
+    for _ in range(2):
+        assert data.collate(recipes, True).pictures.equal(expected)
+    assert clip.call_count == reads * sum(len(recipe.steps) for recipe in recipes)
+
+
+@pytest.mark.parametrize(("options", "sizes"), [([], (64, 256)), (["--data.eval_batch_size=7"], (7, 7))])
+def test_a_gpu_decodes_more_at_once_unless_told_how_many(small_demo, options, sizes):
+    _, data = generator("mart", small_demo, *options)
+    for data.device, size in zip((torch.device("cpu"), GPU), sizes, strict=True):
+        assert len(data.evaluation_batches(data.corpus.recipes * 20)[0]) == size
+
+
+@pytest.mark.parametrize(
+    ("gpus", "gigabytes", "cores", "jobs"), [(1, 80, 16, 10), (2, 80, 8, 8), (1, 24, 16, 3), (2, 6, 16, 2)]
+)
+def test_small_runs_share_a_gpu(monkeypatch, tmp_path, gpus, gigabytes, cores, jobs):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gigabytes * 1e9))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
+    monkeypatch.setattr(reproduce, "_run", alone := Mock())
+    monkeypatch.setattr(reproduce, "_run_side_by_side", together := Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        options = {"data.path": str(write_toy(tmp_path / "toy", toy_records(splits=False)))}
+        reproduce.reproduce(Experiment.read("gsir_table3"), tmp_path / "out", options)
+    cells, taken = together.call_args.args
+    assert (taken, alone.call_count) == (jobs, jobs > gpus)
+    assert len(cells) + alone.call_count == 50
