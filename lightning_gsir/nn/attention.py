@@ -45,7 +45,8 @@ class Attention(nn.Module):
         """(n · queries, width), from vectors by head, with the queries' positions `at` and the keys' `to`."""
         hidden = to[:, None, None, :] > at.clamp(min=first_word - 1)[:, None, :, None]
         bias = torch.where(hidden, -torch.inf, self.bias(queries, at, to))
-        if queries.is_cpu and (self.training or queries.dtype == torch.bfloat16):  # where the fused kernel is slow
+        fused_is_slow = self.training or queries.dtype == torch.bfloat16 or queries.shape[2] == 1
+        if queries.is_cpu and fused_is_slow:
             scores = (queries * queries.shape[-1] ** -0.5 @ keys.mT).add_(bias)
             mixed = self.dropout(scores.softmax(-1)) @ values
         else:
@@ -141,7 +142,10 @@ class Cache:
             end += self.written + new
             for stored, projection in (keys, attention.key), (values, attention.value):
                 stored[:, :, end - new : end] = attention.by_head(projection(source).view(self.count, new, -1))
-        at = torch.arange(new, device=self.device)[None] + (self.first_word + self.written)
+        if 2 * end > to.shape[1]:  # a CPU's product would copy a slice, and the places yet to be written are hidden
+            end = to.shape[1]
+        first = self.first_word + self.written
+        at = torch.arange(first, first + new, device=self.device)[None]
         queries = attention.by_head(queries.view(self.count, new, -1))
         return attention.mix(queries, keys[:, :, :end], values[:, :, :end], at, to[:, :end], self.first_word)
 

@@ -36,7 +36,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         x.is_cpu
         and x.dim() == 2
         and x.dtype == torch.float32
-        and len(x) >= 16
+        and len(x) > 0
         and weight.numel() >= _WORTH_ONEDNN
         and not torch.is_autocast_enabled("cpu")
         and torch.backends.mkldnn.is_available()

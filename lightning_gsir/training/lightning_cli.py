@@ -36,6 +36,7 @@ _TRAINER_DEFAULTS = {
     "logger": False,
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
+    "inference_mode": False,  # in it, autocast converts the weights again for every token
     "use_distributed_sampler": False,  # the data module deals out its own batches
 }
 

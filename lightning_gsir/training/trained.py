@@ -56,7 +56,7 @@ class Trained:
         data, device = self.data(recipes, **overrides), self.module.device
         precision = self.config["trainer"]["precision"] or default_precision(self.module, device)
         outputs: dict[int, Any] = {}
-        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16-mixed"):
+        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16-mixed"):
             for batch in data.test_dataloader():
                 outputs.update(zip(batch.recipes, self.module.predict_step(batch.to(device)), strict=True))
         return self.module.scorer.combine([outputs[position] for position in sorted(outputs)], recipes, data)

@@ -95,9 +95,10 @@ def test_a_wide_beam_finds_the_best_sentence_where_greedy_search_does_not():
     assert found(30) == best != found(1)
 
 
-def test_the_fast_linear_has_torchs_values_and_gradients():
-    inputs = [torch.randn(*shape, requires_grad=True) for shape in ((30, 512), (520, 512), (520,))]
-    ours, theirs, gradient = linear(*inputs), F.linear(*inputs), torch.randn(30, 520)
+@pytest.mark.parametrize("rows", [0, 1, 2, 30])
+def test_the_fast_linear_has_torchs_values_and_gradients(rows):
+    inputs = [torch.randn(*shape, requires_grad=True) for shape in ((rows, 512), (520, 512), (520,))]
+    ours, theirs, gradient = linear(*inputs), F.linear(*inputs), torch.randn(rows, 520)
     torch.testing.assert_close(
         *([y, *torch.autograd.grad(y, inputs, gradient)] for y in (ours, theirs)), atol=1e-3, rtol=1e-4
     )
