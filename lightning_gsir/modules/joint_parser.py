@@ -5,6 +5,7 @@ from functools import reduce
 from itertools import cycle
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -14,6 +15,7 @@ from lightning_gsir.errors import UserError
 from lightning_gsir.graph.acyclic import likely_edges
 from lightning_gsir.graph.pairs import EntityPairs
 from lightning_gsir.graph.tags import likely_entities
+from lightning_gsir.graph.windows import entity_windows
 from lightning_gsir.modules.flow_graph import FlowGraphModule
 from lightning_gsir.nn.basics import Dropout
 from lightning_gsir.nn.flow_graph.crf import Crf
@@ -153,8 +155,13 @@ class JointParser(FlowGraphModule):
         return likely_entities(mean, self.types, self.entity_threshold)
 
     def link(self, encoded: Encoded, graph: FlowGraph) -> list[Edge]:
-        total = reduce(torch.add, (rounds[-1].labels[..., 1:].exp() for rounds in self._edge_scores(encoded, graph)))
-        probabilities, labels = (best.cpu().numpy() for best in (total / len(self.refiners)).max(2))
+        shape = len(graph.entities), len(graph.entities)
+        probabilities, labels = np.zeros(shape, np.float32), np.zeros(shape, int)
+        for shown, decided in entity_windows(graph.entities):
+            part = graph.model_copy(update={"entities": [graph.entities[index] for index in shown]})
+            total = reduce(torch.add, (rounds[-1].labels[..., 1:].exp() for rounds in self._edge_scores(encoded, part)))
+            for whole, best in zip((probabilities, labels), (total / len(self.refiners)).max(2), strict=True):
+                whole[np.ix_(shown[decided], shown)] = best.cpu().numpy()[decided]
         return [
             Edge(source=source, target=target, label=self.labels[labels[source, target]])
             for source, target in likely_edges(probabilities, *self.edge_thresholds)

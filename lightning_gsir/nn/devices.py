@@ -28,8 +28,9 @@ def tune_for_changing_shapes() -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands a freed tensor's pages back at once, and fetching them anew takes up to a quarter of the time."""
+    """glibc hands a freed tensor's pages back at once, and fetching them anew takes up to half of the time."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that every version takes
+        for megabytes in 32, 256:  # older versions refuse more than the first
+            mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)

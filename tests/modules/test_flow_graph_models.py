@@ -9,6 +9,7 @@ from flow_graphs import graph_of, write_tiny_encoder
 import lightning_gsir
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.graph import windows
 from lightning_gsir.schema import Entity, Recipe
 from lightning_gsir.training.fit import fit
 from lightning_gsir.training.trained import Trained
@@ -103,6 +104,16 @@ def test_a_recipe_longer_than_the_encoders_window_is_parsed_whole(joint):
     graph = lightning_gsir.load(joint.folder).parse(" ".join([TEXT] * 10)).graph
     assert len(graph.words) == 150
     assert {entity.start // 15 for entity in graph.entities} == set(range(10))
+
+
+def test_a_recipe_of_many_entities_is_linked_in_windows(joint, monkeypatch):
+    parser = lightning_gsir.load(joint.folder)
+    monkeypatch.setattr(windows, "SIZE", 7)
+    assert len(parser.parse(TEXT).graph.edges) == 7
+    monkeypatch.setattr(windows, "MARGIN", 2)
+    edges = parser.parse(" ".join([TEXT] * 3)).graph.edges
+    assert {edge.source // 7 for edge in edges} == {0, 1, 2}
+    assert max(abs(edge.source - edge.target) for edge in edges) < 7
 
 
 def test_mistakes_get_clear_messages(joint, lightning, tmp_path):
