@@ -1,6 +1,6 @@
 """Our generator: it selects ingredients, copies their names, recalls recurring steps, and decodes by consensus."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from lightning_gsir.datamodules.base import Spec
 from lightning_gsir.datamodules.procedure import ProcedureBatch
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator import Generator
-from lightning_gsir.nn.decoding import search
+from lightning_gsir.nn.decoding import sample, search
 from lightning_gsir.nn.generation.copy_decoder import CopyDecoder
 from lightning_gsir.nn.generation.embedding import Sizes
 from lightning_gsir.nn.generation.planner import Plan, Planner
@@ -111,7 +111,7 @@ class CopyGenerator(Generator):
 
     def generate(self, batch: ProcedureBatch) -> list[list[int]]:
         given = self.decoder.prepare(self.plan(batch))
-        return search(*self.decoder.start(given, np.arange(batch.steps), self.spec["text_positions"]), self.beams)
+        return search(*self.decoder.start(given, self.spec["text_positions"]), self.beams)
 
     def describe(self, batch: ProcedureBatch) -> list[Step]:
         plan, classes = self.plan(batch), []
@@ -144,15 +144,15 @@ class CopyGenerator(Generator):
 
     def _write(self, plan: Plan, names: tuple[str, ...]) -> list[str]:
         """One recipe's sentences."""
-        given, steps = self.decoder.prepare(plan), np.arange(len(plan.steps))
+        given, steps = self.decoder.prepare(plan), range(len(plan.steps))
+        start = partial(self.decoder.start, given, self.spec["text_positions"])
 
         def drawn(count: int, temperature: float) -> list[list[list[int]]]:
-            start = self.decoder.start(given, steps.repeat(count), self.spec["text_positions"])
-            found = search(*start, beams=1 if temperature else self.beams, temperature=temperature)
+            found = sample(*start(), count, temperature)
             return [found[step * count : (step + 1) * count] for step in steps]
 
         if not self.samples:
-            return [decode_with_pointers(self.tokenizer, tokens, names) for [tokens] in drawn(1, 0)]
+            return [decode_with_pointers(self.tokenizer, tokens, names) for tokens in search(*start(), self.beams)]
         words = [*([word] for word in self.tokenizer.vocabulary), *map(self.tokenizer.split, names)]
         candidates, references = (
             drawn(self.samples, _CANDIDATE_TEMPERATURE),

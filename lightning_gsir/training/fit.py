@@ -108,9 +108,7 @@ def _make_model(setup: Setup, last: Checkpoint | None) -> RecipeModule[Any, Any]
 def _require_same_experiment(stored: Config, config: Config, run: Run) -> None:
     for section in ("model", "data"):
         was, now = ({**c[section]["init_args"], "class_path": c[section]["class_path"]} for c in (stored, config))
-        if changed := [
-            name for name in was.keys() - _WITHOUT_EFFECT if was[name] != now.get(name)
-        ]:
+        if changed := [name for name in was.keys() - _WITHOUT_EFFECT if was[name] != now.get(name)]:
             raise UserError(
                 f"{run.path} was started with {section}.{changed[0]} = {was[changed[0]]}. "
                 "Resume with the same settings, or start a new run with --init_from."

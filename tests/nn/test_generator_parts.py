@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch.nn import functional as F
 
 from lightning_gsir.nn.attention import Attention, Cache, Layout
 from lightning_gsir.nn.basics import Dropout, linear, sinusoids
-from lightning_gsir.nn.decoding import search
+from lightning_gsir.nn.decoding import sample, search
 from lightning_gsir.nn.generation.embedding import Sizes
 from lightning_gsir.nn.generation.structure_aware import EPSILON, Adjacency
 from lightning_gsir.nn.generation.transformer_xl import RelativeAttention
@@ -93,6 +94,29 @@ def test_a_wide_beam_finds_the_best_sentence_where_greedy_search_does_not():
     sentences = [[BOS, *words, EOS][:4] for length in range(4) for words in product((7, 8), repeat=length)]
     best = [max(sentences, key=lambda sentence: mean_score(sequence, sentence)) for sequence in range(40)]
     assert found(30) == best != found(1)
+
+
+def test_samples_that_share_their_beginnings_keep_their_own_probabilities():
+    table = torch.randn(2, 9, 9, 9)  # sequence, the token before the latest, the latest, the next
+    asked = []
+
+    def advance(tokens, cache):
+        asked.append(len(tokens))
+        before, cache.carried["before"] = cache.carried["before"], tokens
+        return table[cache.carried["sequence"], before, tokens]
+
+    def drawn():
+        carried = {"sequence": torch.arange(2), "before": torch.zeros(2, dtype=int)}
+        return sample(advance, Cache(2, 4, "cpu", carried=carried), copies=5000, temperature=0.7)
+
+    found, allowed = drawn(), [EOS, 7, 8]
+    assert asked == [2, 4, 8] and found == drawn()
+    for sequence in range(2):
+        counts = Counter(map(tuple, found[5000 * sequence :][:5000]))
+        for sentence, count in counts.items():
+            steps = zip((0, *sentence), sentence, sentence[1:], strict=False)
+            shares = [(table[sequence, a, b, allowed] / 0.7).softmax(0)[allowed.index(c)] for a, b, c in steps]
+            assert count / 5000 == pytest.approx(np.prod(shares), abs=0.025)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 30])

@@ -59,8 +59,8 @@ class CopyDecoder(nn.Module):
         logits = self._logits(given, take(torch.cat(states[1:]), np.argsort(order)), used, steps)
         return logits, take(used, lengths.cumsum() - 1)
 
-    def start(self, given: Prepared, steps: np.ndarray, room: int) -> tuple[Advance, Cache]:
-        """For `search`: a sentence for each of `steps`, which may repeat."""
+    def start(self, given: Prepared, room: int) -> tuple[Advance, Cache]:
+        """For `search` and `sample`: a sequence for each step."""
 
         def advance(tokens: Tensor, cache: Cache) -> Tensor:
             kept = cache.carried
@@ -68,6 +68,7 @@ class CopyDecoder(nn.Module):
             kept["state"] = self.gru(self._inputs(given, tokens, kept["step"]), kept["state"])
             return self._logits(given, kept["state"], kept["used"], kept["step"])
 
+        steps = np.arange(len(given.steps))
         state, used = (self.bias.new_zeros(len(steps), n) for n in (self.gru.hidden_size, given.plan.slots.shape[1]))
         carried = {"step": on_device(steps, state), "state": state, "used": used}
         return advance, Cache(len(steps), room, state.device, carried=carried)
