@@ -70,7 +70,8 @@ def sample(advance: Advance, cache: Cache, copies: int, temperature: float) -> l
         shares = logits.softmax(1).cumsum_(1).index_select(0, rows)
         cache.written += 1
         draws = 1 - torch.rand(len(drawing), 1, generator=stream).to(shares)[torch.searchsorted(drawing, going)]
-        found[going, place] = chosen = torch.searchsorted(shares, draws * shares[:, -1:])[:, 0]
+        chosen = torch.searchsorted(shares, draws * shares[:, -1:])[:, 0]
+        found[going, place] = chosen.masked_fill_(shares[:, -1].isnan(), EOS)  # `fit` reports a model that diverged
 
         going, beginnings = going[chosen != EOS], (rows * shares.shape[1] + chosen)[chosen != EOS]
         if not len(going):

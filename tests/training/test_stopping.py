@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import torch
+from tiny import tiny_options
 from toy import tiny_fit, write_toy
 
 from lightning_gsir.callbacks.retrieval import RetrievalScorer
@@ -52,3 +53,8 @@ def test_a_terminated_run_fails_and_then_resumes_exactly_with_workers(lightning,
     lightning("fit", "--resume=true", "--run_dir=stopped")
     weights = (Checkpoint.read(Run(tmp_path / name).last).weights for name in ("whole", "stopped"))
     torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_a_sampling_generator_that_diverges_says_so(lightning, small_demo):
+    options = [*tiny_options("procedure"), f"--data.path={small_demo}", "--model.learning_rate=1e9"]
+    assert "Lower --model.learning_rate" in lightning("fit", *options, code=2).err
