@@ -30,20 +30,6 @@ COMMANDS = {
     "reproduce": "reproduce table.yaml --data.path data --out table",
     "score": "score mart/predictions.jsonl --references data",
 }
-FIRST_BATCH = """
-import os, sys, time
-import lightning.pytorch
-start = time.perf_counter()
-from lightning_gsir.cli.main import main
-from lightning_gsir.modules.base import RecipeModule
-
-def report(*_):
-    print(time.perf_counter() - start, file=sys.__stdout__, flush=True)
-    os._exit(0)
-
-RecipeModule.on_train_batch_start = report
-main(["fit", "--config", sys.argv[1], "--data.path", "data"])
-"""
 
 
 def measure(arguments, folder):
@@ -63,9 +49,6 @@ def column(recipes):
         (folder / "table.yaml").write_text("{title: T, scores: [cider], rows: [{name: T, config: template}]}")
         cells = {name: measure(["-m", "lightning_gsir", *words.split()], folder) for name, words in COMMANDS.items()}
         cells["load, in Python"] = measure(["-c", "import lightning_gsir; lightning_gsir.load('retriever')"], folder)
-        for config in ("gsir", "mart"):
-            done = subprocess.run([sys.executable, "-c", FIRST_BATCH, config], cwd=folder, capture_output=True)
-            cells[f"first batch of {config}, after importing Lightning"] = f"{float(done.stdout):.1f} s"
         return cells
 
 

@@ -35,10 +35,10 @@ def write_youcook2(annotations, folder, videos):
     folder.mkdir()
     (folder / "yc2_duration_frame.csv").write_bytes((annotations / "yc2_duration_frame.csv").read_bytes())
     noise = np.random.default_rng(0).random((2400, 3072), np.float32)
-    for split, count in ("train", videos), ("val", 2):
+    for split in "train", "val":
         name = f"yc2_{split}_anet_format.json"
         entries = list(json.loads((annotations / name).read_text()).items())
-        chosen = dict(Random(0).sample(entries, min(count, len(entries))))
+        chosen = dict(Random(0).sample(entries, min(videos, len(entries))))
         (folder / name).write_text(json.dumps(chosen))
         for video, entry in chosen.items():
             rows = noise[: int(2 * entry["duration"])]
@@ -68,7 +68,7 @@ def training_flops(module, batches):
     return counter.get_total_flops()
 
 
-def measure(config, precision, folder, recipes):
+def measure(config, precision, folder, recipes, decoded):
     """Videos a second in the second epoch, the share of the peak, and videos decoded a second."""
     run = folder / f"{config}-{precision}"
     options = [f"--data.path={folder / 'data'}", "--data.ingredients=none", "--trainer.max_epochs=2"]
@@ -78,12 +78,12 @@ def measure(config, precision, folder, recipes):
 
     trained = Trained.load(run)
     trained.module.network.head.vocab.bias.data[EOS] = -1e4  # like the public code, write all 22 tokens
-    decoding = seconds(partial(trained.predict, recipes, eval_batch_size=512 if DEVICE.type == "cuda" else 64))
+    decoding = seconds(partial(trained.predict, decoded, eval_batch_size=None))
     data = trained.data(recipes)
     batches = [data.collate(recipes[i : i + 16], True) for i in range(0, min(32, len(recipes)), 16)]
     flops = training_flops(trained.module.to(DEVICE), batches) / sum(len(batch.shown) for batch in batches)
     speed = len(recipes) / epoch
-    return [speed, 100 * speed * flops / peak_flops(precision), len(recipes) / decoding], data
+    return [speed, 100 * speed * flops / peak_flops(precision), len(decoded) / decoding], data
 
 
 def measure_public(checkout, precision, data, recipes):
@@ -98,7 +98,7 @@ def measure_public(checkout, precision, data, recipes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--youcook2", type=Path, help="A folder with MART's annotation and duration files.")
-    parser.add_argument("--videos", type=int, default=64, help="To train on and to decode, up to 1333.")
+    parser.add_argument("--videos", type=int, default=64, help="To train on and to decode; YouCook2 has 1333.")
     parser.add_argument("--public", type=Path, help="A checkout of jayleicn/recurrent-transformer; needs easydict.")
     parser.add_argument("--configs", nargs="+", default=["mart"], help="Also transformer_xl and structure_aware.")
     parser.add_argument("--precisions", nargs="+", default=list(PRECISIONS), choices=PRECISIONS)
@@ -111,9 +111,10 @@ if __name__ == "__main__":
             write_generated(Path(scratch, "data"), args.videos * 10 // 9, steps=8, width=3072, rows_a_step=38)
         corpus = open_corpus(Path(scratch, "data")).recipes
         recipes = [recipe for recipe in corpus if recipe.split == "train"]
+        decoded = [recipe for recipe in corpus if recipe.split == "val"] or recipes
         for precision in args.precisions:
             for config in args.configs:
-                figures, data = measure(config, precision, Path(scratch), recipes)
+                figures, data = measure(config, precision, Path(scratch), recipes, decoded)
                 rows.append([config, precision, *figures])
             if args.public:
                 rows.append(["public MART", precision, *measure_public(args.public, precision, data, recipes)])

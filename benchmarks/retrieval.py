@@ -1,5 +1,6 @@
 """Ranking beside the bare matrix product, and where the paper's retrievers spend a training step at their real size."""
 
+import argparse
 import resource
 import tempfile
 import time
@@ -11,6 +12,8 @@ from rich.console import Console
 
 from benchmarks._corpus import write_generated
 from lightning_gsir.cli.result import table
+from lightning_gsir.experiments.plan import Experiment
+from lightning_gsir.experiments.reproduce import reproduce
 from lightning_gsir.metrics.retrieval import rank
 from lightning_gsir.registry import CALLBACKS
 from lightning_gsir.runs.folder import Run
@@ -68,7 +71,18 @@ def training(config, folder):
     return config, Run(folder / config).curves()[1]["seconds"], 100 * ProfileLastEpoch.share
 
 
+def table_3(epochs, folder):
+    """Seconds for five models on ten folds."""
+    data = write_generated(folder / "folds", recipes=200, steps=19, width=2048, splits=False)
+    start = time.perf_counter()
+    reproduce(Experiment.read("gsir_table3"), folder / "table", {"data.path": str(data), "trainer.max_epochs": epochs})
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--table-epochs", type=int, default=100 * torch.cuda.is_available(), help="0 skips table 3.")
+    epochs = parser.parse_args().table_epochs
     header = ["width", "ranking, s", "bare product, s", "speed, % of the product's", "further memory, MB"]
     Console().print(table("10,000 queries in a gallery of 100,000", header, [ranking(128)]))
     with tempfile.TemporaryDirectory() as scratch:
@@ -77,3 +91,6 @@ if __name__ == "__main__":
         rows = [training(config, Path(scratch)) for config in ("retriever", "flow_retriever")]
     header = ["config", "epoch, s", "% of a step in products and the optimiser"]
     Console().print(table("200 generated recipes, 3,600 changes, 2,048-wide features", header, rows))
+    if epochs:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"Table 3 on 3,800 generated changes, {epochs} epochs: {table_3(epochs, Path(scratch)):.0f} s")
