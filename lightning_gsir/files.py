@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +95,12 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def mark_done(path: Path) -> None:
+    """An empty file that spares a later run some checks. A cache that is read-only goes without."""
+    with suppress(OSError):
+        write_text(path, "")
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -33,6 +33,13 @@ def _stamps(times: Sequence[float]) -> np.ndarray:
     return np.rint(np.multiply(times, 1e6)).astype(np.int64)
 
 
+def _vectors(entry: np.ndarray | None, stamps: np.ndarray) -> np.ndarray | None:
+    if entry is None:
+        return None
+    rows = np.searchsorted(entry["time"], stamps).clip(max=len(entry) - 1)
+    return entry["vector"][rows] if (entry["time"][rows] == stamps).all() else None
+
+
 class FeatureCache:
     """One vector for each (file, time), so that pictures, clips and timelines at any rate share their frames."""
 
@@ -40,6 +47,7 @@ class FeatureCache:
         readable = re.sub(r"[^\w.]+", "-", encoder)[-60:].lstrip(".")
         self.folder = (root or cache_folder()) / "features" / f"{readable}-{FORMAT}-{encoder_identity(encoder)[:12]}"
         self._identities: dict[str, str] = {}
+        self._latest: dict[tuple[str, int], np.ndarray | None] = {}  # the next picture is mostly in the same block
 
     def width(self, compute: Callable[[], int]) -> int:
         return self._remembered(self.folder / "width.json", compute)
@@ -62,13 +70,12 @@ class FeatureCache:
         """(times, width) for the ascending `times`, or None if any is missing."""
         parts = []
         for block, group in groupby(times, block_of):
-            if (entry := self._entry(file, block)) is None:
-                return None
             stamps = _stamps(list(group))
-            rows = np.searchsorted(entry["time"], stamps).clip(max=len(entry) - 1)
-            if (entry["time"][rows] != stamps).any():
-                return None
-            parts.append(entry["vector"][rows])
+            if (vectors := _vectors(self._latest.get((file, block)), stamps)) is None:
+                self._latest = {(file, block): (entry := self._entry(file, block))}
+                if (vectors := _vectors(entry, stamps)) is None:
+                    return None
+            parts.append(vectors)
         return np.concatenate(parts)
 
     def put(self, file: str, times: Sequence[float], vectors: np.ndarray) -> None:

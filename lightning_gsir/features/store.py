@@ -16,7 +16,7 @@ from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
 from lightning_gsir.features.encoder import Encoder, canonical_name, load_encoder
 from lightning_gsir.features.extraction import Job, extract, split_into_jobs
 from lightning_gsir.features.stored import StoredMatrix, check_finite
-from lightning_gsir.files import cache_folder, write_text
+from lightning_gsir.files import cache_folder, mark_done
 from lightning_gsir.schema import Features, Picture, Recipe
 from lightning_gsir.video.rows import clip_rows, densecap_clip_rows, row_at, row_count, row_times
 
@@ -136,7 +136,7 @@ class FeatureStore:
         jobs = _jobs(source for source in sources if isinstance(source, _Frames))[rank::world_size]
         if jobs and not (receipt := self._cache.receipt((job.file, job.times) for job in jobs)).is_file():
             self._extract(jobs, device)
-            write_text(receipt, "")
+            mark_done(receipt)
 
     def picture(self, recipe: Recipe, picture: Picture) -> np.ndarray:
         """(width,)"""

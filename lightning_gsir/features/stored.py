@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
-from lightning_gsir.files import write_text
+from lightning_gsir.files import mark_done
 from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.schema import Features
 
@@ -67,5 +67,5 @@ def check_finite(matrices: Iterable[StoredMatrix], passed: Path) -> None:
         if not (passed / identity).is_file():
             _check(path, matrix := _mapped(path, identity))
             if matrix.nbytes >= _REMEMBER_FROM_BYTES:
-                write_text(passed / identity, "")
-    write_text(all_passed, "")
+                mark_done(passed / identity)
+    mark_done(all_passed)

@@ -101,6 +101,15 @@ def test_stored_features_are_checked_once_and_again_when_they_change(tmp_path):
             prepare()
 
 
+def test_a_cache_that_cannot_be_written_serves_what_it_has(recipe, new_store, tmp_path):
+    new_store().prepare(timelines=[recipe])
+    other = stored(tmp_path, "b")
+    with patch("pathlib.Path.write_text", side_effect=PermissionError):
+        (store := new_store()).prepare(clips=[recipe])
+        FeatureStore([other], None, cache=tmp_path / "cache").prepare(timelines=[other])
+    assert numbers(store.clip(recipe, 0)) == [62, 63, 64, 65]
+
+
 def test_extraction_leaves_torchs_threads_as_they_were(recipe, new_store, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(3)
