@@ -4,7 +4,10 @@ import argparse
 import resource
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
+from typing import ClassVar
 
 import torch
 from lightning.pytorch import Callback
@@ -16,7 +19,6 @@ from lightning_gsir.experiments.plan import Experiment
 from lightning_gsir.experiments.reproduce import reproduce
 from lightning_gsir.metrics.retrieval import rank
 from lightning_gsir.registry import CALLBACKS
-from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.fit import fit
 
 LSTM_PRODUCTS = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
@@ -42,33 +44,34 @@ def ranking(width):
     return width, ours, bare, 100 * bare / ours, megabytes
 
 
-@CALLBACKS.register("profile_last_epoch")
-class ProfileLastEpoch(Callback):
-    share = step_seconds = 0.0
+@CALLBACKS.register("profile_steps")
+class ProfileSteps(Callback):
+    """After the first epoch it profiles every other step. The steps between show the time without the profiler."""
+
+    seconds: ClassVar[dict[str, list[float]]] = defaultdict(list)
 
     def on_train_batch_start(self, trainer, *_):
+        self.profile = None
+        if trainer.current_epoch and trainer.global_step % 2:
+            self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
+            self.profile.start()
         self.started = time.perf_counter()
 
     def on_train_batch_end(self, trainer, *_):
-        if trainer.current_epoch == trainer.max_epochs - 1:
-            self.step_seconds += time.perf_counter() - self.started
-
-    def on_train_epoch_start(self, trainer, module):
-        if trainer.current_epoch == trainer.max_epochs - 1:
-            self.profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU])
-            self.profile.start()
-
-    def on_train_end(self, trainer, module):
-        self.profile.stop()
-        events = (event for event in self.profile.key_averages() if event.key in (*PRODUCTS, "aten::_fused_adamw_"))
-        ProfileLastEpoch.share = sum(event.self_cpu_time_total for event in events) / 1e6 / self.step_seconds
+        if trainer.current_epoch:
+            self.seconds["profiled" if self.profile else "plain"].append(time.perf_counter() - self.started)
+        if self.profile:
+            self.profile.stop()
+            events = (event for event in self.profile.key_averages() if event.key in (*PRODUCTS, "aten::_fused_adamw_"))
+            self.seconds["products"].append(sum(event.self_cpu_time_total for event in events) / 1e6)
 
 
 def training(config, folder):
-    """The time is of the second epoch. The share is of the third's steps, with the profiler's own work in them."""
-    options = [f"--data.path={folder / 'data'}", "--trainer.max_epochs=3", "--trainer.enable_checkpointing=false"]
+    ProfileSteps.seconds.clear()
+    options = [f"--data.path={folder / 'data'}", "--trainer.max_epochs=5", "--trainer.enable_checkpointing=false"]
     fit([config, folder / "profile.yaml"], options, folder / config)
-    return config, Run(folder / config).curves()[1]["seconds"], 100 * ProfileLastEpoch.share
+    plain, profiled, products = (median(ProfileSteps.seconds[name]) for name in ("plain", "profiled", "products"))
+    return config, 1000 * plain, 100 * products / plain, 100 * products / profiled
 
 
 def table_3(epochs, folder):
@@ -87,9 +90,9 @@ if __name__ == "__main__":
     Console().print(table("10,000 queries in a gallery of 100,000", header, [ranking(128)]))
     with tempfile.TemporaryDirectory() as scratch:
         write_generated(Path(scratch, "data"), recipes=200, steps=18, width=2048)
-        Path(scratch, "profile.yaml").write_text("trainer: {callbacks: [{class_path: profile_last_epoch}]}")
+        Path(scratch, "profile.yaml").write_text("trainer: {callbacks: [{class_path: profile_steps}]}")
         rows = [training(config, Path(scratch)) for config in ("retriever", "flow_retriever")]
-    header = ["config", "epoch, s", "% of a step in products and the optimiser"]
+    header = ["config", "step, ms", "% in products and the optimiser", "% with the profiler's own time"]
     Console().print(table("200 generated recipes, 3,600 changes, 2,048-wide features", header, rows))
     if epochs:
         with tempfile.TemporaryDirectory() as scratch:

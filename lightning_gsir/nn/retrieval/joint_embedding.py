@@ -99,7 +99,7 @@ class _LevelByLevel:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         self.inputs.append(inputs.detach().to(self.weight.dtype))
-        return torch.addmm(next(self.biases), inputs, self.weight.T)
+        return linear(inputs, self.weight) + next(self.biases)
 
 
 class _BiasRows(torch.autograd.Function):
