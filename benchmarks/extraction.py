@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from collections import deque
 from collections.abc import Callable
 from itertools import cycle, islice
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from benchmarks._timing import seconds_of
 from lightning_gsir.features.cache import FeatureCache
 from lightning_gsir.features.encoder import load_encoder
 from lightning_gsir.features.extraction import batch_size, extract, split_into_jobs
@@ -36,12 +36,6 @@ def write_panning_video(path: Path, seconds: int = 40, height: int = 360) -> Non
         for left in islice(cycle(range(0, 4 * width, 2)), 30 * seconds):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene[:, left : left + width].copy())))
         container.mux(stream.encode())
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 @torch.no_grad()

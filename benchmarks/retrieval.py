@@ -14,6 +14,7 @@ from lightning.pytorch import Callback
 from rich.console import Console
 
 from benchmarks._corpus import write_generated
+from benchmarks._timing import seconds_of
 from lightning_gsir.cli.result import table
 from lightning_gsir.experiments.plan import Experiment
 from lightning_gsir.experiments.reproduce import reproduce
@@ -26,12 +27,7 @@ PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear_pointwise",
 
 
 def best_of_three(function):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(seconds_of(function) for _ in range(3))
 
 
 def ranking(width):
@@ -77,9 +73,8 @@ def training(config, folder):
 def table_3(epochs, folder):
     """Seconds for five models on ten folds."""
     data = write_generated(folder / "folds", recipes=200, steps=19, width=2048, splits=False)
-    start = time.perf_counter()
-    reproduce(Experiment.read("gsir_table3"), folder / "table", {"data.path": str(data), "trainer.max_epochs": epochs})
-    return time.perf_counter() - start
+    options = {"data.path": str(data), "trainer.max_epochs": epochs}
+    return seconds_of(lambda: reproduce(Experiment.read("gsir_table3"), folder / "table", options))
 
 
 if __name__ == "__main__":
