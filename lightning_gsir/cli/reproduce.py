@@ -14,12 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("experiment", help="an experiment file, or the name of a packaged one")
     add("--out", type=Path, required=True, help="the folder for the runs and the table; finished runs in it are kept")
     add("--seeds", type=int, nargs="+", help="in place of the file's")
-    add(
-        "--jobs",
-        "--devices",
-        type=int,
-        help="runs side by side (default: at least one for each GPU)",
-    )
+    add("--jobs", "--devices", type=int, help="runs side by side (default: at least one for each GPU)")
     add("--split", choices=["val", "test"], default="test", help="`val` shows only what may guide a choice")
 
 

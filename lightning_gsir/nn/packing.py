@@ -72,7 +72,10 @@ class Packed:
         parts = zip(take(self.values, order).split(sizes.tolist()), np.split(order, sizes.cumsum()[:-1]), strict=True)
         return [Packed(values, self.owner[rows], self.position[rows]) for values, rows in parts]
 
-    def padded(self, count: int | None = None) -> tuple[Tensor, Tensor]:
-        """(sequences, longest, width), and which places are real. `count` sequences, or else those that have rows."""
-        table = row_table(self.owner, np.unique(self.owner) if count is None else np.arange(count))
+    def padded(self, count: int | None = None, only: np.ndarray | slice = slice(None)) -> tuple[Tensor, Tensor]:
+        """(sequences, longest, width), and which places are real.
+
+        It has `count` sequences, or else those that have rows; `only` picks among them.
+        """
+        table = row_table(self.owner, np.unique(self.owner) if count is None else np.arange(count))[only]
         return take(self.values, table), on_device(table >= 0, self.values)

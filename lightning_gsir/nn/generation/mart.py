@@ -10,7 +10,7 @@ from lightning_gsir.nn.basics import Dropout, Linear, layer_norm, linear
 from lightning_gsir.nn.generation.embedding import Sizes
 from lightning_gsir.nn.generation.recurrent import RecurrentLayer
 from lightning_gsir.nn.generation.transformer import Residual
-from lightning_gsir.nn.packing import Packed, on_device, row_table, take
+from lightning_gsir.nn.packing import Packed, take
 from lightning_gsir.nn.procedures import Procedures
 
 
@@ -46,8 +46,8 @@ class MartLayer(RecurrentLayer):
         memories = [take(first.values.unflatten(0, (-1, cells)), longest_first).to(states.values.dtype)]
         if sizes := [len(later) for later in rounds[1:]]:
             update = _MemoryUpdate(self, states.values.dtype)
-            u, hidden = _padded(states, row_table(states.owner, np.arange(batch.steps))[steps[len(counts) :] - 1])
-            for size, *before in zip(sizes, u.split(sizes), hidden.split(sizes), strict=True):
+            u, real = states.padded(batch.steps, only=steps[len(counts) :] - 1)
+            for size, *before in zip(sizes, u.split(sizes), _hiding(real, u.dtype).split(sizes), strict=True):
                 memories.append(update(memories[-1][:size], *before))
         owner = np.repeat(steps, cells)
         return Packed(torch.cat(memories).flatten(0, 1), owner, 0 * owner)
@@ -61,19 +61,18 @@ class MartLayer(RecurrentLayer):
         return Packed(cells.flatten(0, 1), owner, 0 * owner)
 
     def next_memory(self, memory: Packed, states: Packed) -> Packed:
-        u, hidden = _padded(states, row_table(states.owner, np.unique(states.owner)))
+        u, real = states.padded()
         m = memory.values.to(u.dtype).unflatten(0, (len(u), -1))
-        return memory.holding(_MemoryUpdate(self, u.dtype)(m, u, hidden).flatten(0, 1))
+        return memory.holding(_MemoryUpdate(self, u.dtype)(m, u, _hiding(real, u.dtype)).flatten(0, 1))
 
     def recall(self, residual: Tensor, states: Tensor, source: Tensor, scope: Scope) -> Tensor:
         """norm(a + linear(read_out(read(u, [M; u]))))"""
         return self.out(residual, self.read_out(self.read(states, source, scope)))
 
 
-def _padded(states: Packed, table: np.ndarray) -> tuple[Tensor, Tensor]:
-    """(steps, longest, width), and the term (steps, 1, longest) that hides its padding from a softmax."""
-    hidden = np.where(table[:, None] < 0, -np.inf, 0).astype(np.float32)
-    return take(states.values, table), on_device(hidden, states.values).to(states.values.dtype)
+def _hiding(real: Tensor, dtype: torch.dtype) -> Tensor:
+    """The term (steps, 1, longest) that hides padding from a softmax."""
+    return torch.where(real[:, None], 0.0, -torch.inf).to(dtype)
 
 
 class _MemoryUpdate:
@@ -94,7 +93,7 @@ class _MemoryUpdate:
         self.gate_bias = torch.cat([layer.sz.bias, layer.sc.bias]).to(dtype)
 
     def __call__(self, memory: Tensor, u: Tensor, hidden: Tensor) -> Tensor:
-        """From the memory (n, cells, width) and what `_padded` gives, to the next memory."""
+        """From the memory (n, cells, width), the padded states and `_hiding`'s term, to the next memory."""
         (heads, head_width, width), m = self.key.shape, memory.flatten(0, 1)
         queries = self.attention.query(m).view(-1, heads, head_width).transpose(0, 1)
         probes = queries.bmm(self.key).transpose(0, 1).reshape(len(u), -1, width)
