@@ -14,6 +14,7 @@ from lightning_gsir.errors import UserError, did_you_mean
 T = TypeVar("T")
 ENTRY_POINT_GROUP = "lightning_gsir.plugins"
 plugin_files: list[Path] = []  # those loaded so far, for worker processes to load too
+_held: list[object] = []  # if only a plugin's functions outlive it, Python never flushes the files that it left open
 
 
 class Registry:
@@ -130,7 +131,7 @@ REGISTRIES = {
 
 def _load_plugin(name: str, load: Callable[[], object]) -> None:
     try:
-        load()
+        _held.append(load())
     except Exception as error:  # a plugin is other people's code, and may fail in any way
         note(f"The plugin {name} is broken and was left out: {type(error).__name__}: {error}")
 
@@ -155,4 +156,9 @@ def load_plugin_file(path: Path) -> None:
         raise UserError(f"{path}: no such Python file. Check the path after --plugin.")
     plugin_files.append(path.resolve())
     module = sys.modules[spec.name] = module_from_spec(spec)
-    _load_plugin(str(path), lambda: loader.exec_module(module))
+
+    def load() -> object:
+        loader.exec_module(module)
+        return module
+
+    _load_plugin(str(path), load)

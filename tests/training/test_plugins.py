@@ -46,6 +46,18 @@ def test_a_retriever_and_a_metric_from_files(lightning, tmp_path):
     assert lightning("test", "--run_dir=run", "--json", *plugins).json["test/mrr"] == metrics["test/mrr"]
 
 
+def test_a_file_that_a_plugin_leaves_open_is_whole_at_exit(tmp_path):
+    (tmp_path / "logging_metric.py").write_text(
+        "from lightning_gsir.registry import METRICS\n"
+        "log = open('log.txt', 'w')\n"
+        "log.write('kept')\n"
+        "METRICS.register('logged')(lambda *anything: {})\n"
+    )
+    command = [sys.executable, "-m", "lightning_gsir", "test", "--run_dir=absent", "--plugin=logging_metric.py"]
+    assert "absent" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert (tmp_path / "log.txt").read_text() == "kept"
+
+
 def test_an_installed_plugin_works_beside_a_broken_one(tmp_path):
     site = tmp_path / "site"
     (record := site / "my_plugins-1.0.dist-info").mkdir(parents=True)
