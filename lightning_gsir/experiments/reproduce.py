@@ -1,5 +1,6 @@
 """Running an experiment's cells, one after another or side by side."""
 
+import gc
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -105,6 +106,7 @@ def _describe_data(
 
 def _run(cell: Cell) -> None:
     fit([cell.config], cell.arguments(), cell.folder, resume=True)
+    gc.collect()  # a trainer and its model refer to each other, so they would outlive several later runs
 
 
 def _run_side_by_side(cells: list[Cell], jobs: int) -> None:

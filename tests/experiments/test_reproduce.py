@@ -1,11 +1,14 @@
 import csv
 from statistics import fmean, stdev
+from weakref import WeakSet
 
 import pytest
 import yaml
+from lightning.pytorch import LightningModule
 from toy import TINY_RETRIEVER, toy_records, write_toy
 
 from lightning_gsir.experiments.plan import Experiment
+from lightning_gsir.garbage import without_collecting
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.configs import find, packaged
 
@@ -53,6 +56,20 @@ def test_given_splits_are_kept_and_only_new_cells_run(reproduce, tmp_path):
     write_toy(tmp_path / "data", width=5)
     assert "2 of 2 runs to do" in reproduce().err
     assert "Did you mean 'model.margin'" in reproduce("--model.margn", 1, code=2).err
+
+
+def test_no_model_outlives_its_cell(reproduce, tmp_path, monkeypatch):
+    write_toy(tmp_path / "data")
+    models, earlier = WeakSet(), []
+
+    def count(model):
+        earlier.append(len(models))
+        models.add(model)
+
+    monkeypatch.setattr(LightningModule, "on_fit_end", count)
+    with without_collecting():
+        reproduce()
+    assert earlier == [0, 0]
 
 
 def test_cells_side_by_side_give_the_same_table(reproduce, tmp_path):
