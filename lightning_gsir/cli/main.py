@@ -86,9 +86,12 @@ def parse(name: str, options: list[str]) -> argparse.Namespace:
 
 
 def _run(args: argparse.Namespace) -> None:
+    from lightning_gsir.cli.imports import import_lightning
     from lightning_gsir.registry import load_plugin_file
 
     with only_results_on_stdout():
+        if args.plugin and args.command in _OPEN_ENDED:
+            import_lightning()
         for path in args.plugin:
             load_plugin_file(path)
         result = args.run(args)

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from lightning_gsir.cli.imports import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.experiments.plan import Experiment, parse_options
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     experiment, options = Experiment.read(args.experiment), parse_options(args.others)
     experiment.seeds = args.seeds or experiment.seeds
+    import_lightning()
     from lightning_gsir.experiments.reproduce import reproduce
 
     result = reproduce(experiment, args.out, options, args.jobs, args.split)

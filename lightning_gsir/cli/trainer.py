@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from lightning_gsir.cli.imports import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.errors import UserError
 from lightning_gsir.runs.scores import as_rows, caption
@@ -28,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Result:
+    if args.command != "fit" and not (args.ckpt_path or args.run_dir):
+        raise UserError(f"`lightning {args.command}` needs a trained model. Name a run with --run_dir.")
+    import_lightning()
     if args.command == "fit":
         from lightning_gsir.training.fit import fit
 
@@ -38,11 +42,9 @@ def run(args: argparse.Namespace) -> Result:
                 raise UserError("--ckpt_path resumes a run in its own folder, from last.ckpt. Else use --init_from.")
         results = fit(args.config, args.others, run_dir, resume, args.init_from)
     else:
-        if not (source := args.ckpt_path or args.run_dir):
-            raise UserError(f"`lightning {args.command}` needs a trained model. Name a run with --run_dir.")
         from lightning_gsir.training.evaluate import evaluate
 
-        results = evaluate(args.command, source, args.config, args.others, args.out)
+        results = evaluate(args.command, args.ckpt_path or args.run_dir, args.config, args.others, args.out)
     header, rows = as_rows(results.metrics)
     written = [f"Written to {results.folder}"] if results.folder else []
     return Result(results.metrics, [*written, *([table(caption(results.metrics), header, rows)] if rows else [])])

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lightning_gsir.cli.imports import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.datasets.corpus import records
 from lightning_gsir.schema import Recipe
@@ -26,6 +27,7 @@ def check_early(args: argparse.Namespace) -> None:
 
 
 def load_run(run: Path) -> "Trained":
+    import_lightning()
     from lightning_gsir.training.trained import Trained
 
     return Trained.load(run)

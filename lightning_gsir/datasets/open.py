@@ -1,14 +1,12 @@
 """Opening a data set in whichever format it comes."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from lightning_gsir.console import note
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.errors import UserError, some
+from lightning_gsir.garbage import without_collecting
 from lightning_gsir.registry import READERS
 from lightning_gsir.schema import Corpus
 
@@ -32,23 +30,11 @@ def open_corpus(
     for name in sorted(READERS, key=lambda name: name in READERS.built_in):
         reader: Reader = READERS[name](*options)
         if reader.recognises(path):
-            with _without_collecting():
+            with without_collecting():
                 corpus = reader.read(path)
             corpus.format = name
             return _checked(corpus)
     raise UserError(f"{path}: not a data set in a known format. `lightning list` shows the readers.")
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Records hold no cycles, and looking for some among them takes as long as making them."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _existing(path: str | Path) -> Path:
