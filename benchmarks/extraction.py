@@ -32,7 +32,7 @@ def write_panning_video(path: Path, seconds: int = 40, height: int = 360) -> Non
     scene = np.asarray(Image.fromarray(blots).resize((5 * width, height), Image.Resampling.BICUBIC))
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, options={"preset": "veryfast", "g": "150"})
-        stream.width, stream.height = width, height
+        stream.codec_context.width, stream.codec_context.height = width, height
         for left in islice(cycle(range(0, 4 * width, 2)), 30 * seconds):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene[:, left : left + width].copy())))
         container.mux(stream.encode())

@@ -19,8 +19,10 @@ def number_of(image):
 def write_numbered(path, milliseconds=range(0, 4000, 100), codec="libx264", rotation=0, first=0, **container_options):
     """A frame at each of these times, with B-frames and a keyframe every 12."""
     with av.open(str(path), "w", options=container_options) as container:
-        stream = container.add_stream(codec, 10, options={"g": "12", "bf": "2", "sc_threshold": "0", "b_strategy": "0"})
-        stream.width, stream.height = 64, 48
+        regular = {} if codec == "libvpx-vp9" else {"sc_threshold": "0", "b_strategy": "0"}
+        container.metadata["title"] = "Creme brulee"
+        stream = container.add_stream(codec, 10, options={"g": "12", "bf": "2", **regular})
+        stream.codec_context.width, stream.codec_context.height = 64, 48
         stream.codec_context.time_base = Fraction(1, 10 if path.suffix in (".avi", ".mpg") else 1000)
         if rotation:
             stream.set_display_rotation(rotation)

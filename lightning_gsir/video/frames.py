@@ -34,13 +34,13 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     if not path.is_file():
         raise UserError(f"{path}: no such video. Check the path.")
     try:
-        with av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), options=_OPTIONS) as container:
             cover = av.stream.Disposition.attached_pic
             if not (streams := [stream for stream in container.streams.video if not stream.disposition & cover]):
                 raise UserError(f"{path}: has sound only, and no pictures. Give a video.")
-            if streams[0].codec_context is None:
+            if (codec := streams[0].codec_context) is None:
                 raise UserError(f"{path}: its codec is unknown. Convert it to H.264 in an MP4 file.")
-            if streams[0].width * streams[0].height > limits.PICTURE_PIXELS:
+            if codec.width * codec.height > limits.PICTURE_PIXELS:
                 raise UserError(f"{path}: frames past the limit of {limits.PICTURE_PIXELS:,} pixels. Scale it down.")
             yield container, streams[0]
     except av.FFmpegError as error:
@@ -179,7 +179,7 @@ def write_video(path: Path, frames: Iterable[Image.Image], fps: int) -> None:
         reformatter = VideoReformatter()
         for index, image in enumerate(frames):
             if index == 0:
-                stream.width, stream.height = image.size
+                stream.codec_context.width, stream.codec_context.height = image.size
             frame = reformatter.reformat(av.VideoFrame.from_ndarray(np.asarray(image)), format="yuv420p")
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -47,6 +47,14 @@ def test_b_frames_are_shown_in_order_where_the_file_lacks_display_times(tmp_path
     assert [number_of(next(read_frames(video, [time]))) for time in times] == list(range(40))
 
 
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4"])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
+    saved = (video := write_numbered(tmp_path / name)).read_bytes()
+    assert b"Creme brulee" in saved
+    video.write_bytes(saved.replace(b"Creme brulee", "Crème brûlée".encode("latin-1")))
+    assert [number_of(frame) for frame in read_frames(video, [1.5])] == [15]
+
+
 def test_only_the_needed_parts_are_decoded(tmp_path, monkeypatch):
     video, decoded, decode = write_numbered(tmp_path / "a.mp4", range(0, 24_000, 100)), [], frames._decode_from
     monkeypatch.setattr(frames, "_decode_from", lambda *a, **k: (decoded.append(f) or f for f in decode(*a, **k)))
