@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from lightning_gsir.cli.imports import load_run
 from lightning_gsir.cli.result import Result
-from lightning_gsir.cli.video_commands import add_video_arguments, check_early, load_run, recipe_result
+from lightning_gsir.cli.video_commands import add_video_arguments, check_early, recipe_result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

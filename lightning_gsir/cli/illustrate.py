@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from lightning_gsir.cli.imports import import_lightning
+from lightning_gsir.cli.imports import load_run
 from lightning_gsir.cli.result import Result
-from lightning_gsir.cli.video_commands import add_video_arguments, check_early, load_run, recipe_result
+from lightning_gsir.cli.video_commands import add_video_arguments, check_early, recipe_result
 from lightning_gsir.text.recipe_text import read_recipe_text
 
 
@@ -19,16 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     check_early(args)
     text, retriever, parser = read_recipe_text(args.text), None, None
-    if args.run_dir or args.parser_run:
-        import_lightning()
     if args.run_dir:
+        trained = load_run(args.run_dir)
         from lightning_gsir.pipelines.retrieve import Retriever
 
-        retriever = Retriever(load_run(args.run_dir))
+        retriever = Retriever(trained)
     if args.parser_run:
+        trained = load_run(args.parser_run)
         from lightning_gsir.pipelines.parse import FlowGraphParser
 
-        parser = FlowGraphParser(load_run(args.parser_run))
+        parser = FlowGraphParser(trained)
 
     from lightning_gsir.pipelines.illustrate import illustrate
 

@@ -3,9 +3,14 @@
 import gc
 import sys
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lightning_gsir.garbage import without_collecting
 from lightning_gsir.registry import plugin_files
+
+if TYPE_CHECKING:
+    from lightning_gsir.training.trained import Trained
 
 
 def import_lightning() -> None:
@@ -18,3 +23,10 @@ def import_lightning() -> None:
     with without_collecting():
         import_module("lightning.pytorch")
         gc.freeze()
+
+
+def load_run(run: Path) -> "Trained":
+    import_lightning()
+    from lightning_gsir.training.trained import Trained
+
+    return Trained.load(run)

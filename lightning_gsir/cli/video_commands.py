@@ -2,15 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lightning_gsir.cli.imports import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.datasets.corpus import records
 from lightning_gsir.schema import Recipe
-
-if TYPE_CHECKING:
-    from lightning_gsir.training.trained import Trained
 
 
 def add_video_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +19,6 @@ def check_early(args: argparse.Namespace) -> None:
 
     check_free(args.out)
     video_recipe(args.video)
-
-
-def load_run(run: Path) -> "Trained":
-    import_lightning()
-    from lightning_gsir.training.trained import Trained
-
-    return Trained.load(run)
 
 
 def recipe_result(recipe: Recipe, out: Path) -> Result:
