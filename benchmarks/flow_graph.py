@@ -9,9 +9,9 @@ import torch
 from rich.console import Console
 
 from lightning_gsir.cli.result import table
-from lightning_gsir.graph.acyclic import likely_edges
-from lightning_gsir.graph.arborescence import best_heads
-from lightning_gsir.nn.flow_graph.crf import log_partition, viterbi
+from lightning_gsir.modules.flow_graph.crf import log_partition, viterbi
+from lightning_gsir.modules.flow_graph.joint.acyclic import likely_edges
+from lightning_gsir.modules.flow_graph.paper.arborescence import best_heads
 
 NODES, WORDS, TAGS = 120, 400, 21
 

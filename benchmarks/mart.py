@@ -20,11 +20,11 @@ from benchmarks._corpus import write_generated
 from benchmarks._public_mart import PublicMart
 from lightning_gsir.cli.result import table
 from lightning_gsir.datasets.open import open_corpus
-from lightning_gsir.nn.basics import linear
+from lightning_gsir.nn.kernels import linear
+from lightning_gsir.pipelines.predictor import load
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.text.tokenizers import EOS
-from lightning_gsir.training.fit import fit
-from lightning_gsir.training.trained import Trained
+from lightning_gsir.training.commands import fit_configs as fit
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed"}
@@ -76,7 +76,7 @@ def measure(config, precision, folder, recipes, decoded):
     fit([config], [*options, "--data.eval_batch_size=2", "--trainer.enable_checkpointing=false"], run)
     epoch = Run(run).curves()[1]["seconds"]
 
-    trained = Trained.load(run)
+    trained = load(run)
     trained.module.network.head.vocab.bias.data[EOS] = -1e4  # like the public code, write all 22 tokens
     decoding = seconds(partial(trained.predict, decoded, eval_batch_size=None))
     data = trained.data(recipes)

@@ -16,7 +16,7 @@ import lightning_gsir
 from benchmarks.commands import measure
 from benchmarks.extraction import write_panning_video
 from lightning_gsir.cli.result import table
-from lightning_gsir.training.fit import fit
+from lightning_gsir.training.commands import fit_configs as fit
 
 SIZES = (1, 10)
 SECONDS, STEPS = 30, ["Cut the tomato.", "Fry it in the pan.", "Put it in the bowl.", "Mix the salad."]

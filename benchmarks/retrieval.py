@@ -16,11 +16,11 @@ from rich.console import Console
 from benchmarks._corpus import write_generated
 from benchmarks._timing import seconds_of
 from lightning_gsir.cli.result import table
-from lightning_gsir.experiments.plan import Experiment
-from lightning_gsir.experiments.reproduce import reproduce
 from lightning_gsir.metrics.retrieval import rank
 from lightning_gsir.registry import CALLBACKS
-from lightning_gsir.training.fit import fit
+from lightning_gsir.training.commands import fit_configs as fit
+from lightning_gsir.training.experiment import Experiment
+from lightning_gsir.training.reproduce import reproduce
 
 LSTM_PRODUCTS = ("aten::mkldnn_rnn_layer", "aten::mkldnn_rnn_layer_backward")
 PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear_pointwise", *LSTM_PRODUCTS)

@@ -1,13 +1,10 @@
-"""A PyTorch Lightning framework for research on procedures in video."""
+"""A PyTorch Lightning framework for research on procedures in video.
 
-from pathlib import Path
-from typing import Any
+The public names are listed in `__init__.pyi`. Each is imported on first use, since torch takes seconds.
+"""
 
-__version__ = "0.3.0"
+import lazy_loader
 
+from lightning_gsir.version import __version__ as __version__
 
-def load(run: str | Path, device: str | None = None) -> Any:
-    """The model of a run folder or checkpoint, as an object with `describe`, `retrieve`, `parse` or `find_steps`."""
-    from importlib import import_module  # by name, so that importing the package imports none of its parts
-
-    return import_module("lightning_gsir.pipelines.load").load(run, device)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,19 +2,14 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
-from importlib import import_module, metadata
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from lightning_gsir.console import note
 from lightning_gsir.errors import UserError, did_you_mean
+from lightning_gsir.plugins import load_installed_plugins
 
 T = TypeVar("T")
-ENTRY_POINT_GROUP = "lightning_gsir.plugins"
-plugin_files: list[Path] = []  # those loaded so far, for worker processes to load too
-_held: list[object] = []  # if only a plugin's functions outlive it, Python never flushes the files that it left open
 
 
 class Registry:
@@ -27,6 +22,7 @@ class Registry:
         }
         self._summaries = {name: summary for name, (_, summary) in built_in.items()}
         self.built_in = frozenset(built_in)
+        self._defined: dict[str, type] = {}
 
     def register(self, name: str) -> Callable[[T], T]:
         """A decorator that adds a class or function. The first line of its docstring shows in `lightning list`."""
@@ -40,23 +36,34 @@ class Registry:
 
         return add
 
+    def remember(self, cls: type) -> None:
+        """Let a class that is not registered be found by its import path, now that the user has imported it."""
+        module = sys.modules.get(cls.__module__)
+        script = Path(getattr(module, "__file__", "notebook")).stem  # a script is `__main__` only while it runs
+        self._defined[f"{script if cls.__module__.startswith('__') else cls.__module__}.{cls.__name__}"] = cls
+
     def __iter__(self) -> Iterator[str]:
         load_installed_plugins()
         return iter(list(self._targets))
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self.built_in and name not in list(self):
-            raise self.unknown(name)
-        if isinstance(target := self._targets[name], str):
-            module, attribute = target.split(":")
-            return getattr(import_module(module), attribute)
-        return target
+        """By a registered name or an import path. It imports only our own code, so a stranger's name is safe."""
+        if name in self.built_in or name in list(self):
+            return resolve_name(target) if isinstance(target := self._targets[name], str) else target
+        file_and_class = name.split(".")[-2:]  # as a file, `package/mine.py` is imported without its package
+        found = [cls for path, cls in self._defined.items() if path.split(".")[-2:] == file_and_class]
+        if not found:
+            raise UserError(
+                f"No {self.kind} is named '{name}'. {did_you_mean(name, self)} "
+                f"If a plugin provides '{name}', install it or name its file or module with --plugin."
+            )
+        return self._defined.get(name, found[-1])
 
-    def unknown(self, name: str) -> UserError:
-        return UserError(
-            f"No {self.kind} is named '{name}'. {did_you_mean(name, self)} "
-            f"If a plugin provides '{name}', install it or pass --plugin FILE."
-        )
+    def name_of(self, cls: type) -> str:
+        """What a config calls this class: its registered name, or else its import path."""
+        path = f"{cls.__module__}.{cls.__name__}"
+        names = {known: name for name, known in self.import_paths().items()}
+        return names.get(path) or next((name for name, known in self._defined.items() if known is cls), path)
 
     def summaries(self) -> dict[str, str]:
         return {name: self._summaries[name] for name in self}
@@ -70,24 +77,39 @@ class Registry:
         }
 
 
+TASKS = Registry(
+    "task",
+    "modules",
+    retrieval=("retriever.task:Retrieval", "Find the picture of the state after a change"),
+    generation=("generator.task:Generation", "Write an instruction for each step"),
+    step_finding=("segmenter.task:StepFinding", "Find the times of a video's steps"),
+    flow_graph=("flow_graph.task:Parsing", "Find a recipe's entities and the edges between them"),
+    matching=("matcher.task:Matching", "Give each step its own picture"),
+)
 MODULES = Registry(
     "module",
     "modules",
-    retriever=("joint_embedding:JointEmbeddingRetriever", "Shirai et al.'s joint embedding of a change and a picture"),
-    flow_retriever=("joint_embedding:FlowRetriever", "The same, passing results along the recipe flow"),
-    change_retriever=("change_retriever:ChangeRetriever", "Our retriever: predicts what an action does to a picture"),
-    mart=("recurrent:Mart", "Lei et al.'s memory-augmented recurrent transformer"),
-    transformer_xl=("recurrent:TransformerXL", "Dai et al.'s Transformer-XL, as a generator"),
-    structure_aware=("structure_aware:StructureAware", "Nishimura et al.'s structure-aware generator"),
-    copy_generator=("copy_generator:CopyGenerator", "Our generator: selects ingredients and copies their names"),
-    template=("template:Template", "A control that sees no video and fills a fixed sentence from the list"),
-    vision_language=("vision_language:VisionLanguage", "A pretrained vision-language model, prompted for each step"),
-    tagger=("tagger:Tagger", "Shirai et al.'s BiLSTM-CRF entity tagger"),
-    parser=("edge_parser:EdgeParser", "Shirai et al.'s feature-based edge scorer with Chu-Liu/Edmonds"),
-    joint_parser=("joint_parser:JointParser", "Our flow graph parser: a pretrained encoder that tags and links"),
-    segmenter=("segmenter:TemporalSegmenter", "A trained finder of steps in a video"),
-    change_points=("segmenter:ChangePoints", "A training-free finder of steps"),
-    matcher=("matcher:Matcher", "SigLIP, with no training: gives each step its own picture"),
+    retriever=(
+        "retriever.joint_embedding:JointEmbeddingRetriever",
+        "Shirai et al.'s embedding of changes and pictures",
+    ),
+    flow_retriever=("retriever.joint_embedding:FlowRetriever", "The same, passing results along the recipe flow"),
+    change_retriever=("retriever.change_retriever:ChangeRetriever", "Ours: predicts what an action does to a picture"),
+    mart=("generator.papers.recurrent:Mart", "Lei et al.'s memory-augmented recurrent transformer"),
+    transformer_xl=("generator.papers.recurrent:TransformerXL", "Dai et al.'s Transformer-XL, as a generator"),
+    structure_aware=("generator.papers.structure_aware:StructureAware", "Nishimura et al.'s structure-aware generator"),
+    copy_generator=("generator.copying.model:CopyGenerator", "Ours: selects ingredients and copies their names"),
+    template=("generator.template:Template", "A control that sees no video and fills a fixed sentence from the list"),
+    vision_language=(
+        "generator.vision_language:VisionLanguage",
+        "A pretrained model, prompted with each step's frames",
+    ),
+    tagger=("flow_graph.paper.tagger:Tagger", "Shirai et al.'s BiLSTM-CRF entity tagger"),
+    parser=("flow_graph.paper.edge_parser:EdgeParser", "Shirai et al.'s edge scorer with Chu-Liu/Edmonds"),
+    joint_parser=("flow_graph.joint.model:JointParser", "Ours: a pretrained encoder that tags and links entities"),
+    segmenter=("segmenter.temporal:TemporalSegmenter", "A trained finder of steps in a video"),
+    change_points=("segmenter.change_points:ChangePoints", "A training-free finder of steps"),
+    matcher=("matcher.model:Matcher", "SigLIP, with no training: gives each step its own picture"),
 )
 DATA_MODULES = Registry(
     "data module",
@@ -120,6 +142,7 @@ METRICS = Registry("metric", "metrics")  # further scores, added to those of a t
 CALLBACKS = Registry("callback", "callbacks")  # a plugin's Lightning callbacks, so that a config may name them
 
 REGISTRIES = {
+    "tasks": TASKS,
     "modules": MODULES,
     "data_modules": DATA_MODULES,
     "readers": READERS,
@@ -127,38 +150,3 @@ REGISTRIES = {
     "metrics": METRICS,
     "callbacks": CALLBACKS,
 }
-
-
-def _load_plugin(name: str, load: Callable[[], object]) -> None:
-    try:
-        _held.append(load())
-    except Exception as error:  # a plugin is other people's code, and may fail in any way
-        note(f"The plugin {name} is broken and was left out: {type(error).__name__}: {error}")
-
-
-@cache
-def _installed_plugins() -> list[metadata.EntryPoint]:
-    return list(metadata.entry_points(group=ENTRY_POINT_GROUP))
-
-
-def load_installed_plugins() -> None:
-    """Import, once, every module that an installed package names in the entry point group."""
-    pending = _installed_plugins()
-    while pending:
-        entry_point = pending.pop(0)
-        _load_plugin(f"'{entry_point.name}' ({entry_point.value})", entry_point.load)
-
-
-def load_plugin_file(path: Path) -> None:
-    """Import a Python file, for what it registers."""
-    spec = spec_from_file_location(f"lightning_gsir_plugin_{path.stem.replace('-', '_').replace('.', '_')}", path)
-    if not path.is_file() or spec is None or (loader := spec.loader) is None:
-        raise UserError(f"{path}: no such Python file. Check the path after --plugin.")
-    plugin_files.append(path.resolve())
-    module = sys.modules[spec.name] = module_from_spec(spec)
-
-    def load() -> object:
-        loader.exec_module(module)
-        return module
-
-    _load_plugin(str(path), load)

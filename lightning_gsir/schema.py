@@ -84,6 +84,7 @@ class Step(Record):
     image: FilePath | None = None
     ingredients: list[Index] | None = None  # None where the structure is not annotated
     needs: list[Index] | None = None
+    extra: dict[str, Any] = {}  # as a recipe's
 
     @model_validator(mode="after")
     def _ends_after_start(self) -> Self:
@@ -192,6 +193,7 @@ class Recipe(Record):
     references: list[list[Step]] = []  # other people's descriptions of the same video, for scoring only
     changes: list[Change] = Field([], max_length=limits.CHANGES)
     graph: FlowGraph | None = None
+    extra: dict[str, Any] = {}  # for plugins: it is carried into batches and predictions, and never read
 
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:

@@ -9,9 +9,9 @@ import pytest
 from tiny import TINY, tiny_options
 
 from lightning_gsir.cli.main import parse
-from lightning_gsir.experiments.plan import Experiment
 from lightning_gsir.files import cache_folder
 from lightning_gsir.training.configs import read_config
+from lightning_gsir.training.experiment import Experiment
 from lightning_gsir.training.lightning_cli import Setup
 
 ROOT = Path(__file__).parent.parent

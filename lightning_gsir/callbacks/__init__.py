@@ -1,1 +1,1 @@
-"""Scoring, saving and tracking."""
+"""A scorer for each task, checkpoints, and what our models need of a trainer."""

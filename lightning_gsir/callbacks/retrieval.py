@@ -1,10 +1,9 @@
 """Scores a retriever: R@k and MedR in the gallery of the whole split, beside two untrained controls."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,20 +12,26 @@ from torch.nn import functional as F
 
 from lightning_gsir.callbacks.scorer import Evaluation, Scorer
 from lightning_gsir.datamodules.gsir import GsirData, query_indexes
-from lightning_gsir.datasets.corpus import relative
 from lightning_gsir.metrics.retrieval import RecallAndMedianRank, chance, rank
 from lightning_gsir.runs.scores import Scores
 from lightning_gsir.schema import Picture, Recipe
 
 
-@dataclass
-class Retrieval:
-    """One recipe's queries. The module gives the vectors, and the scorer ranks them."""
+class QueryVectors(NamedTuple):
+    """What a retriever makes of one recipe's queries, and of their after pictures."""
 
     changes: Tensor
     pictures: Tensor
-    ranks: list[int] = field(default_factory=list)
-    top: list[list[tuple[str, Picture]]] = field(default_factory=list)  # a recipe's id and a picture of it
+
+
+@dataclass
+class Ranking:
+    """One recipe's queries, ranked in the gallery of the whole split."""
+
+    id: str
+    changes: list[int]  # the index of each query among the recipe's changes
+    ranks: list[int]  # of its true picture, from 1
+    top: list[list[tuple[str, Picture]]]  # its best pictures, each with its recipe's id
 
 
 class Gallery:
@@ -43,55 +48,31 @@ class Gallery:
         self.sources, self.answers = torch.tensor(firsts).unique(return_inverse=True)
 
 
-class RetrievalScorer(Scorer[Retrieval]):
-    task = "retrieval"
-    main = "r1"
-
-    def __init__(self, module: Any) -> None:
-        super().__init__()
-        self.module = module
-
-    def combine(self, predictions: list[Retrieval], gold: list[Recipe], data: GsirData) -> list[Retrieval]:
+class RetrievalScorer(Scorer):
+    @torch.no_grad()
+    def combine(self, outputs: list[QueryVectors], gold: list[Recipe], data: GsirData) -> list[Ranking]:
         gallery, device = Gallery(gold, data), self.module.device
-        changes = torch.cat([prediction.changes for prediction in predictions])
-        pictures = torch.cat([prediction.pictures for prediction in predictions])[gallery.sources]
-        with torch.no_grad():
-            ranks, top = rank(
-                changes.to(device), pictures.to(device), gallery.answers.to(device), self.module.similarity
-            )
+        changes, pictures = (torch.cat(vectors).to(device) for vectors in zip(*outputs, strict=True))
+        ranks, top = rank(changes, pictures[gallery.sources], gallery.answers.to(device), self.module.similarity)
         names = [(recipe.id, cast(Picture, change.after)) for recipe, change in gallery.queries]
-        ranked = zip(ranks.tolist(), gallery.sources[top.cpu()].tolist(), strict=True)
-        for prediction in predictions:
-            for own, best in islice(ranked, len(prediction.changes)):
-                prediction.ranks.append(own)
-                prediction.top.append([names[query] for query in best])
-        return predictions
+        rest, tops = iter(ranks.tolist()), ([names[q] for q in best] for best in gallery.sources[top.cpu()].tolist())
+        return [
+            Ranking(recipe.id, own, list(islice(rest, len(own))), list(islice(tops, len(own))))
+            for recipe, own in zip(gold, map(query_indexes, gold), strict=True)
+        ]
 
-    def score(self, predictions: list[Retrieval], gold: list[Recipe], data: GsirData, quick: bool) -> Scores:
-        scores = Scores(_recalls(torch.tensor([own for prediction in predictions for own in prediction.ranks])))
+    def score(self, evaluation: Evaluation, quick: bool) -> Scores:
+        rankings, data = evaluation.predictions, evaluation.data
+        scores = Scores(_recalls(torch.tensor([own for ranking in rankings for own in ranking.ranks])))
         if quick:
             return scores
-        gallery = Gallery(gold, data)
+        gallery = Gallery(evaluation.gold, data)
         scores.values["gallery"] = len(gallery.sources)
-        scores.by_recipe = {
-            r.id: (100 * p.ranks.count(1), len(p.ranks)) for r, p in zip(gold, predictions, strict=True)
-        }
+        scores.by_recipe = {own.id: (100 * own.ranks.count(1), len(own.ranks)) for own in rankings}
         scores.controls["random"] = chance(len(gallery.sources))
         if data.needs_answers or not data.finetune:
             scores.controls["cosine"] = _recalls(_ranks_by_before_picture(gallery, data))
         return scores
-
-    def records(self, evaluation: Evaluation[Retrieval], folder: Path) -> list[dict[str, Any]]:
-        start = folder.resolve()
-
-        def shown(recipe_id: str, picture: Picture) -> dict[str, Any]:
-            return {"id": recipe_id, "picture": relative(picture, start) if isinstance(picture, str) else picture}
-
-        return [
-            {"id": recipe.id, "change": index, "rank": own, "top": [shown(*picture) for picture in top]}
-            for recipe, prediction in zip(evaluation.gold, evaluation.predictions, strict=True)
-            for index, own, top in zip(query_indexes(recipe), prediction.ranks, prediction.top, strict=True)
-        ]
 
 
 def _recalls(ranks: Tensor) -> dict[str, float]:

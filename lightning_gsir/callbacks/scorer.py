@@ -1,90 +1,116 @@
 """The base of each task's scoring callback: gather the predictions of all processes, then score them once."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-import torch.distributed
+import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
-from lightning_gsir.datamodules.base import RecipeData
-from lightning_gsir.datasets.corpus import records
+from lightning_gsir.callbacks.support import dataset_of, from_all_processes
+from lightning_gsir.datamodules.base import RecipeData, in_batches
+from lightning_gsir.datamodules.loading import Share
+from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_json_lines
-from lightning_gsir.registry import METRICS
+from lightning_gsir.registry import TASKS
 from lightning_gsir.runs.folder import PREDICTIONS_FILE
 from lightning_gsir.runs.scores import Scores
 from lightning_gsir.schema import Recipe
-
-P = TypeVar("P")
+from lightning_gsir.task import Scoring, Task, plugin_metrics, plugin_scores
 
 
 @dataclass
-class Evaluation(Generic[P]):
-    """One split's recipes, with a prediction for each."""
+class Evaluation:
+    """Some recipes, each with the module's output and the prediction that was made of it."""
 
-    data: RecipeData[Any]
+    data: Any
     gold: list[Recipe]
-    predictions: list[P]
+    outputs: list[Any]
+    predictions: list[Any]
     scores: Scores = field(default_factory=Scores)
 
 
-class Scorer(Callback, ABC, Generic[P]):
-    """Scores a task's predictions. `P` is what a module's `predict` gives for one recipe."""
+class Scorer(Callback):
+    """Logs the task's scores as `val/…` and `test/…`. `evaluations` keeps the latest of `val`, `test` and `predict`."""
 
-    task: str  # plugin metrics name it: retrieval, generation, flow_graph or step_finding
-    main: str  # the score that chooses the epoch; higher is better
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        self.task: Task = TASKS[module.task]()
+        self.evaluations: dict[str, Evaluation] = {}
+        self._outputs: dict[int, Any] = {}
+        self._batches: list[list[int]] = []  # the positions that this process answers for
 
-    def __init__(self) -> None:
-        self.evaluations: dict[str, Evaluation[P]] = {}  # the latest, by split
-        self._outputs: dict[int, P] = {}
+    def combine(self, outputs: list[Any], gold: list[Recipe], data: Any) -> list[Any]:
+        """From the module's outputs for a whole split to its predictions, as by ranking a gallery."""
+        return outputs
 
-    @abstractmethod
-    def score(self, predictions: list[P], gold: list[Recipe], data: Any, quick: bool) -> Scores:
-        """With `quick`, in the validation of each epoch, only `main` is needed: no controls, nothing slow."""
+    def score(self, evaluation: Evaluation, quick: bool) -> Scores:
+        """The task's scores. A subclass adds what needs more than the recipes, such as a control."""
+        return self.task.score(evaluation.predictions, evaluation.gold, Scoring(quick))
 
-    def combine(self, predictions: list[P], gold: list[Recipe], data: Any) -> list[P]:
-        """A last step that needs all the predictions of the split, such as ranking a gallery."""
-        return predictions
+    def write(self, evaluation: Evaluation, folder: Path) -> None:
+        write_json_lines(folder / PREDICTIONS_FILE, self.task.records(evaluation.predictions, folder))
 
-    def records(self, evaluation: Evaluation[P], folder: Path) -> list[dict[str, Any]]:
-        """The lines of `predictions.jsonl`. By default a prediction is a recipe with the predicted fields."""
-        return records(evaluation.predictions, folder)  # type: ignore[arg-type]
-
-    def write(self, evaluation: Evaluation[P], folder: Path) -> None:
-        write_json_lines(folder / PREDICTIONS_FILE, self.records(evaluation, folder))
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        self._outputs, self._batches = {}, []
+        list(plugin_metrics(self.module.task))  # one that names an unknown task is refused now, not after training
 
     def _collect(self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, *_: int) -> None:
-        self._outputs.update(zip(batch.recipes, outputs, strict=True))
+        if module is self.module and not trainer.sanity_checking:  # a trainer keeps the scorers of earlier models
+            self._outputs.update(zip(batch.recipes, outputs, strict=True))
+            self._batches.append([] if batch.is_stand_in else list(batch.recipes))
 
-    on_validation_batch_end = on_test_batch_end = _collect  # type: ignore[assignment]
+    on_validation_batch_end = on_test_batch_end = on_predict_batch_end = _collect  # type: ignore[assignment]
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self._finish("val", trainer, module)
+        self._finish("val", trainer, trainer.val_dataloaders)
 
     def on_test_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self._finish("test", trainer, module)
+        self._finish("test", trainer, trainer.test_dataloaders)
 
-    def _finish(self, split: str, trainer: Trainer, module: LightningModule) -> None:
-        outputs, self._outputs = self._outputs, {}
-        if trainer.sanity_checking:
-            return
-        if trainer.world_size > 1:
-            gathered: list[Any] = [None] * trainer.world_size
-            torch.distributed.all_gather_object(gathered, outputs)
-            outputs = {position: output for part in gathered for position, output in part.items()}  # drops repeats
-        data: RecipeData[Any] = trainer.datamodule  # type: ignore[attr-defined]
-        positions = sorted(outputs)
-        gold = [data.splits[split][position] for position in positions]
-        with torch.autocast(module.device.type, enabled=False):
-            predictions = self.combine([outputs[position] for position in positions], gold, data)
-            evaluation = self.evaluations[split] = Evaluation(data, gold, predictions)
-            if not any(data.lacks(recipe, answers=True) for recipe in gold):
-                self._score(evaluation, quick=trainer.state.fn == "fit")
-        module.log_dict({f"{split}/{name}": float(value) for name, value in evaluation.scores.values.items()})
+    def on_predict_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        """`trainer.predict` returns the finished predictions in place of the module's outputs."""
+        batches = self._batches
+        finished = self._finish("predict", trainer, trainer.predict_dataloaders)
+        for returned, positions in zip(trainer.predict_loop.predictions, batches, strict=False):
+            returned[:] = [finished[position] for position in positions]
 
-    def _score(self, evaluation: Evaluation[P], quick: bool) -> None:
-        evaluation.scores = self.score(evaluation.predictions, evaluation.gold, evaluation.data, quick)
-        for name in () if quick else METRICS:
-            if (metric := METRICS[name]).task == self.task:
-                evaluation.scores.values[name] = float(metric()(self.records(evaluation, Path()), evaluation.gold))
+    def _finish(self, stage: str, trainer: Trainer, loaders: Any) -> dict[int, Any]:
+        own, self._outputs, self._batches = self._outputs, {}, []
+        outputs = dict(sorted(from_all_processes(trainer, own).items()))
+        if not outputs:
+            return {}
+        if (dataset := dataset_of(loaders)).split == "train":
+            raise UserError("A model is never scored on its training recipes. Pass the loader of another split.")
+        data, recipes = dataset.data, dataset.recipes
+
+        def evaluated(positions: Any) -> Evaluation:
+            gold, given = [recipes[p] for p in positions], [outputs[p] for p in positions]
+            return Evaluation(data, gold, given, self.combine(given, gold, data))
+
+        whole = self.evaluations[stage] = evaluated(outputs)
+        seen = set(data.seen(whole.gold)) if stage == "predict" else set()
+        unseen = [position for position in outputs if recipes[position].id not in seen]
+        if any(data.has_loss(recipes[p]) for p in unseen) and not any(data.lacks(recipes[p], True) for p in unseen):
+            scored, quick = evaluated(unseen) if seen else whole, trainer.state.fn == "fit"
+            whole.scores = self.score(scored, quick)
+            whole.scores.values |= {} if quick else plugin_scores(self.module.task, scored.predictions, scored.gold)
+        if seen:
+            whole.scores.notes.append(f"The {len(seen)} recipes that the model was trained on are not scored.")
+        if stage == "val" and self.module.learns:
+            whole.scores.values["loss"] = self._loss(trainer, data, dataset.split, unseen)
+        if stage != "predict":
+            values = {f"{stage}/{name}": float(value) for name, value in whole.scores.values.items()}
+            self.module.log_dict(values, sync_dist=True, reduce_fx="max")  # all processes have the same
+        return dict(zip(outputs, whole.predictions, strict=True))
+
+    def _loss(self, trainer: Trainer, data: RecipeData[Any], split: str, positions: list[int]) -> float:
+        """In a pass of its own, since the batches that are predicted hold no answers. They have training's size."""
+        module, recipes, parts = self.module, data.recipes(split), {}
+        batches = in_batches([p for p in positions if data.has_loss(recipes[p])], data.batch_size)
+        for batch_positions in batches[trainer.global_rank :: trainer.world_size]:
+            batch = data.batch(split, Share(batch_positions), answers=True).to(module.device)
+            with trainer.precision_plugin.val_step_context():
+                parts[batch_positions[0]] = float(module.batch_loss(batch)), module.loss_terms(batch)
+        losses, terms = torch.tensor(sorted(from_all_processes(trainer, parts).values()), dtype=torch.float64).T
+        return float(losses @ terms / terms.sum())

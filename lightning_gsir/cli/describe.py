@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lightning_gsir.cli.imports import load_run
+from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result
 from lightning_gsir.cli.video_commands import add_video_arguments, check_early, recipe_result
 
@@ -20,12 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     check_early(args)
+    if args.run_dir or args.segmenter_run:
+        import_lightning()
 
-    from lightning_gsir.nn.generation.step_writer import DEFAULT_MODEL
+    from lightning_gsir.modules.generator.step_writer import DEFAULT_MODEL
     from lightning_gsir.pipelines.describe import Describer
     from lightning_gsir.pipelines.find_steps import StepFinder
 
-    describer = Describer(load_run(args.run_dir) if args.run_dir else None, args.model or DEFAULT_MODEL)
-    segmenter = StepFinder(load_run(args.segmenter_run)) if args.segmenter_run else None
+    describer = Describer(args.run_dir, model=args.model or DEFAULT_MODEL)
+    segmenter = StepFinder(args.segmenter_run) if args.segmenter_run else None
     recipe = describer.describe(args.video, args.ingredients or (), args.subtitles, segmenter, args.out)
     return recipe_result(recipe, args.out)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lightning_gsir.cli.imports import load_run
+from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result
 from lightning_gsir.cli.video_commands import add_video_arguments, check_early, recipe_result
 from lightning_gsir.text.recipe_text import read_recipe_text
@@ -18,18 +18,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     check_early(args)
-    text, retriever, parser = read_recipe_text(args.text), None, None
-    if args.run_dir:
-        trained = load_run(args.run_dir)
-        from lightning_gsir.pipelines.retrieve import Retriever
-
-        retriever = Retriever(trained)
-    if args.parser_run:
-        trained = load_run(args.parser_run)
-        from lightning_gsir.pipelines.parse import FlowGraphParser
-
-        parser = FlowGraphParser(trained)
+    text = read_recipe_text(args.text)
+    if args.run_dir or args.parser_run:
+        import_lightning()
 
     from lightning_gsir.pipelines.illustrate import illustrate
+    from lightning_gsir.pipelines.parse import FlowGraphParser
+    from lightning_gsir.pipelines.retrieve import PictureFinder
 
+    retriever, parser = (
+        args.run_dir and PictureFinder(args.run_dir),
+        args.parser_run and FlowGraphParser(args.parser_run),
+    )
     return recipe_result(illustrate(args.video, text, args.out, retriever, parser), args.out)

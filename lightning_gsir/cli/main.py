@@ -6,12 +6,13 @@ import json
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import Any, NoReturn
 
-from lightning_gsir import __version__
+from lightning_gsir.cli.process import import_lightning, tune_process
 from lightning_gsir.console import is_first_process, only_results_on_stdout
 from lightning_gsir.errors import UserError, did_you_mean
+from lightning_gsir.plugins import load_plugin
+from lightning_gsir.version import __version__
 
 COMMANDS = {
     "fit": "Train a model, then test the chosen checkpoint",
@@ -54,7 +55,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:  # an OSError is a full disk, or a folder that may not be written
         print(f"Error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if not any(
+            isinstance(cause, KeyboardInterrupt) for cause in (stop, stop.__context__)
+        ):  # after Ctrl-C, Lightning would exit with 1
+            raise
         print("Stopped.", file=sys.stderr)
         return 130
     return 0
@@ -74,7 +79,9 @@ def parse(name: str, options: list[str]) -> argparse.Namespace:
     parser.set_defaults(command=name, run=command.run)
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as one JSON value")
-    parser.add_argument("--plugin", action="append", type=Path, default=[], metavar="FILE", help="import this file")
+    parser.add_argument(
+        "--plugin", action="append", default=[], metavar="FILE", help="import this file or module first"
+    )
     args, others = parser.parse_known_args(options)
     args.others = others
     if args.others and name not in _OPEN_ENDED:
@@ -86,14 +93,12 @@ def parse(name: str, options: list[str]) -> argparse.Namespace:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from lightning_gsir.cli.imports import import_lightning
-    from lightning_gsir.registry import load_plugin_file
-
+    tune_process()
     with only_results_on_stdout():
         if args.plugin and args.command in _OPEN_ENDED:
             import_lightning()
         for path in args.plugin:
-            load_plugin_file(path)
+            load_plugin(path)
         result = args.run(args)
     if is_first_process():
         _print(result, args.json)

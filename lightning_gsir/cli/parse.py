@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.table import Table
 
-from lightning_gsir.cli.imports import load_run
+from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.datasets.convert import convert
 from lightning_gsir.errors import UserError
@@ -32,10 +32,10 @@ def run(args: argparse.Namespace) -> Result:
     if args.svg and args.svg.suffix.lower() != ".svg":
         raise UserError(f"{args.svg}: the drawing needs a name that ends in .svg.")
 
-    trained = load_run(args.run_dir)
+    import_lightning()
     from lightning_gsir.pipelines.parse import FlowGraphParser
 
-    recipe = FlowGraphParser(trained).parse(recipe, verbs)
+    recipe = FlowGraphParser(args.run_dir).parse(recipe, verbs)
     assert recipe.graph is not None
     if args.out:
         convert(Corpus(args.text, [recipe]), args.out, "corpus")

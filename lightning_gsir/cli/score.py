@@ -2,12 +2,12 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.console import note
 from lightning_gsir.errors import some
 from lightning_gsir.metrics.protocols import PROTOCOLS
+from lightning_gsir.runs.scores import Scores, flatten
 
 _UNPAIRED = {
     "missing": "with no prediction, counted as empty unless you pass --only_predicted",
@@ -43,27 +43,33 @@ def run(args: argparse.Namespace) -> Result:
     result = score_files(
         args.predictions, args.references, args.protocol, args.by_sentence, args.split, args.only_predicted
     )
-    value: dict[str, Any] = dict(result.scores)
-    for kind, counts in result.counts.items():
-        value |= {f"{kind}_f1": counts.f1, f"{kind}_precision": counts.precision, f"{kind}_recall": counts.recall}
-    value |= {f"trivial/{name}": score for name, score in result.control.items()}
-    value["recipes"] = len(result.pairing.pairs)
+    scores = result.scores
+    value = flatten(scores) | {"recipes": len(result.pairing.pairs)}
     for kind, meaning in _UNPAIRED.items():
         ids = getattr(result.pairing, kind)
         value |= {kind: len(ids), f"{kind.removesuffix('s')}_ids": ids}
         if ids:
             note(f"{len(ids)} {kind} ({meaning}): {some(ids)}")
-    for message in [*result.notes, *(f"{name} is undefined: {why}." for name, why in result.undefined.items())]:
+    for message in scores.remarks():
         note(message)
 
     title = f"Scores of {value['recipes']} {'synthetic ' * result.synthetic}recipes"
-    if result.protocol:
-        value |= {"protocol": result.protocol, "unit": "sentence" if args.by_sentence else "paragraph"}
-        title += f", by {value['unit']}, under the '{result.protocol}' protocol"
-    value |= {"undefined": result.undefined, "notes": result.notes} | ({"synthetic": True} if result.synthetic else {})
+    if scores.protocol:
+        value |= {"unit": "sentence" if args.by_sentence else "paragraph"}
+        title += f", by {value['unit']}, under the '{scores.protocol}' protocol"
+    value |= {"undefined": scores.undefined, "notes": scores.notes} | ({"synthetic": True} if result.synthetic else {})
 
-    header = ["score", "value", *["trivial (control)"] * bool(result.control)]
-    scores = [[name, score, result.control.get(name)][: len(header)] for name, score in result.scores.items()]
-    counted = [[kind, c.precision, c.recall, c.f1, c.matched, c.predicted, c.gold] for kind, c in result.counts.items()]
-    tables = [(header, scores), (["", "precision", "recall", "F1", "matched", "predicted", "gold"], counted)]
+    header, in_counts = (
+        ["score", "value", *(f"{name} (control)" for name in scores.controls)],
+        Scores.of_counts(scores.counts),
+    )
+    rows: list[list[object]] = [
+        [name, score, *(control.get(name) for control in scores.controls.values())]
+        for name, score in scores.values.items()
+        if name not in in_counts.values
+    ]
+    counted: list[list[object]] = [
+        [kind, c.precision, c.recall, c.f1, c.matched, c.predicted, c.gold] for kind, c in scores.counts.items()
+    ]
+    tables = [(header, rows), (["", "precision", "recall", "F1", "matched", "predicted", "gold"], counted)]
     return Result(value, [title, *(table(None, names, rows) for names, rows in tables if rows)])

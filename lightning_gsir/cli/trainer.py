@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lightning_gsir.cli.imports import import_lightning
+from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.errors import UserError
 from lightning_gsir.runs.scores import as_rows, caption
@@ -32,19 +32,24 @@ def run(args: argparse.Namespace) -> Result:
     if args.command != "fit" and not (args.ckpt_path or args.run_dir):
         raise UserError(f"`lightning {args.command}` needs a trained model. Name a run with --run_dir.")
     import_lightning()
-    if args.command == "fit":
-        from lightning_gsir.training.fit import fit
+    from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-        run_dir, resume = args.run_dir, args.resume == "true"
-        if args.ckpt_path:
-            run_dir, resume = args.ckpt_path.resolve().parent.parent, True
-            if args.ckpt_path.name != "last.ckpt" or not args.ckpt_path.is_file() or args.run_dir:
-                raise UserError("--ckpt_path resumes a run in its own folder, from last.ckpt. Else use --init_from.")
-        results = fit(args.config, args.others, run_dir, resume, args.init_from)
-    else:
-        from lightning_gsir.training.evaluate import evaluate
+    from lightning_gsir.training.commands import evaluate, fit_configs
 
-        results = evaluate(args.command, args.ckpt_path or args.run_dir, args.config, args.others, args.out)
+    try:
+        if args.command == "fit":
+            run_dir, resume = args.run_dir, args.resume == "true"
+            if args.ckpt_path:
+                run_dir, resume = args.ckpt_path.resolve().parent.parent, True
+                if args.ckpt_path.name != "last.ckpt" or not args.ckpt_path.is_file() or args.run_dir:
+                    raise UserError(
+                        "--ckpt_path resumes a run in its own folder, from last.ckpt. Else use --init_from."
+                    )
+            results = fit_configs(args.config, args.others, run_dir, resume, args.init_from)
+        else:
+            results = evaluate(args.command, args.ckpt_path or args.run_dir, args.config, args.others, args.out)
+    except MisconfigurationException as error:
+        raise UserError(f"trainer: {error}") from None
     header, rows = as_rows(results.metrics)
     written = [f"Written to {results.folder}"] if results.folder else []
     return Result(results.metrics, [*written, *([table(caption(results.metrics), header, rows)] if rows else [])])

@@ -1,53 +1,61 @@
-"""What every task's data module shares: the corpus, its splits, and batches dealt out to processes."""
+"""What every task's data module shares: the corpus, its splits, its loaders, and meeting a trained model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
 from lightning.pytorch import LightningDataModule
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
-from lightning_gsir.datamodules.batch import Batch, Share, TrainingShares, evaluation_shares
+from lightning_gsir.datamodules.batch import Batch
+from lightning_gsir.datamodules.loading import RecipeDataset, Share, Shares
+from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.datasets.open import DEMO, open_corpus
 from lightning_gsir.datasets.splits import Splits, fingerprint, has_splits, hold_aside, split_corpus
 from lightning_gsir.errors import UserError, some
+from lightning_gsir.options import config_of
+from lightning_gsir.registry import DATA_MODULES, TASKS
 from lightning_gsir.schema import Corpus, Recipe
 
-Spec = dict[str, Any]
-"""What a model takes from its training data, as plain values: widths, vocabularies, the tokenizer, the encoder."""
-
 B = TypeVar("B", bound=Batch)
-_SPLITS_OF_STAGE = {"fit": ("train", "val", "test"), "validate": ("val",), "test": ("test",), "predict": ("test",)}
+_SPLITS_OF_STAGE = {"fit": ("train", "val", "test"), "validate": ("val",), "test": ("test",), "predict": ("predict",)}
 
 
 class RecipeData(LightningDataModule, ABC, Generic[B]):
-    """Turns recipes into batches.
+    """Turns recipes into batches. Under a trainer, it makes them with the vocabulary of that trainer's model.
 
     Args:
         path: A data set in any format that has a reader, or `demo`.
-        features: A folder of features that is kept apart from the annotations.
-        durations: A file of video durations that is kept apart from the annotations.
-        skip_missing: Go on without the recipes whose files have gaps, and list them.
+        features: For YouCook2's layout, a folder of features that is kept apart from the annotations.
+        durations: For YouCook2's layout, a file of video durations that is kept apart from the annotations.
+        skip_missing: Go on without the recipes whose files are missing or damaged, and list them.
         batch_size: Recipes in a training batch, over all devices together.
         eval_batch_size: Recipes in a validation or test batch.
         holdout: The share of the training recipes to validate on, where the corpus has no validation split.
-        fold: For a corpus without splits, the fold to test on, from 0.
+        fold: For a corpus without splits, the fold to test on, counted from 0.
         folds: The number of folds.
         pool_val: Test on the validation and test splits together.
         split_seed: Seeds the splits and folds that are made here. The training seed leaves them alone.
         num_workers: Processes that prepare batches.
+        reader_options: Further options of the format's reader, by name.
     """
+
+    spec_type: ClassVar[type[Spec]] = Spec
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        DATA_MODULES.remember(cls)
 
     def __init__(
         self,
-        path: str = DEMO,
-        features: str | None = None,
-        durations: str | None = None,
+        path: str | Path = DEMO,
+        features: str | Path | None = None,
+        durations: str | Path | None = None,
         skip_missing: bool = False,
         batch_size: int = 16,
         eval_batch_size: int = 64,
@@ -57,20 +65,26 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         pool_val: bool = False,
         split_seed: int = 0,
         num_workers: int = 0,
+        reader_options: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
         if min(batch_size, eval_batch_size) < 1 or not 0 <= holdout < 1:
             raise UserError("Batch sizes must be 1 or more, and data.holdout a share from 0 up to 1.")
-        self.path, self.features, self.durations, self.skip_missing = path, features, durations, skip_missing
+        self.save_hyperparameters(logger=False)
+        self.hparams.update(
+            {name: str(v) for name, v in self.hparams.items() if isinstance(v, Path)}
+        )  # for checkpoints
+        self.path, self.skip_missing = path, skip_missing
+        self.reader_options = {"features": features, "durations": durations} | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers
         self.holdout, self.fold, self.folds, self.pool_val, self.split_seed = holdout, fold, folds, pool_val, split_seed
-        self.seed = torch.initial_seed()
-        self.trained_on: set[str] = set()  # fingerprints of the recipes that loaded weights have seen
-        self.needs_answers = True  # False for `predict`
+        self.seed, self.epoch = torch.initial_seed(), 0  # under a trainer, its model's and its own
+        self.process = 0, 1  # this process's rank, and the number of processes
         self.device = torch.device("cpu")  # where the model is, and so where `prepare` may compute
-        self.first_epoch = 0  # on resuming, Lightning starts the workers before it tells the sampler the epoch
-        self._epoch: int | None = None
-        self._ready: set[str] = set()
+        self.needs_answers = True  # False while predicting
+        self._adopted: Spec | None = None
+        self._ready: dict[str, list[Recipe]] = {}  # the splits that are checked and prepared
+        self._drawing_for: int | None = None  # the epoch of the batch that is being made
 
     # What a task defines
 
@@ -78,28 +92,28 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def lacks(self, recipe: Recipe, answers: bool) -> str | None:
         """What the task needs and this recipe has not, such as 'text for steps[2]'. Gold counts only if `answers`."""
 
-    @abstractmethod
-    def make_spec(self) -> Spec:
-        """The spec, from `self.splits["train"]` alone."""
+    def make_spec(self) -> Mapping[str, Any]:
+        """The fields of the spec and of its statistics, from `self.splits["train"]` alone."""
+        return {}
 
     @abstractmethod
     def collate(self, recipes: list[Recipe], training: bool) -> B:
-        """One batch. Outside training it holds nothing that the model is to predict."""
+        """One batch. With `training` it is for the loss. Otherwise it holds nothing that the model is to predict."""
 
     def usable(self, recipe: Recipe) -> Recipe:
         """The recipe as this task takes it."""
         return recipe
 
-    def loss_terms(self, recipe: Recipe) -> int:
-        """How many terms the recipe adds to a batch's mean loss. With none, it is left out of training."""
-        return 1
+    def has_loss(self, recipe: Recipe) -> bool:
+        """If not, the recipe is left out of training."""
+        return True
 
     def prepare(self, recipes: list[Recipe]) -> None:
         """Check or compute, before the first batch, what `collate` will need. Every process calls it."""
 
-    def extend_spec(self, spec: Spec) -> Spec:
-        """Another run's spec, with this training data's new words at the end of each vocabulary."""
-        return spec
+    def extend_spec(self, spec: Any) -> Mapping[str, Any]:
+        """The fields of another run's spec that change for this data: new words go to the end of each vocabulary."""
+        return {}
 
     def training_batches(self, order: list[int], random: Random) -> list[list[int]]:
         """Cut shuffled positions in the training split into batches, as many in every epoch."""
@@ -108,11 +122,11 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def evaluation_batches(self, recipes: list[Recipe]) -> list[list[int]]:
         return in_batches(list(range(len(recipes))), self.eval_batch_size)
 
-    # What a task can use
+    # What a task, or a user, can use
 
     @cached_property
     def corpus(self) -> Corpus:
-        corpus = open_corpus(self.path, self.features, self.durations, self.skip_missing)
+        corpus = open_corpus(self.path, skip_missing=self.skip_missing, **self.reader_options)
         return replace(corpus, recipes=[self.usable(recipe) for recipe in corpus.recipes])
 
     @cached_property
@@ -122,103 +136,139 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
             splits["train"], splits["val"] = hold_aside(splits["train"], self.holdout, self.split_seed)
         return splits
 
+    @property
+    def spec(self) -> Any:
+        """That of this training data, to build a model from. While a model is at work on the data, that model's."""
+        return self._adopted or self._own_spec
+
     @cached_property
-    def spec(self) -> Spec:
-        self.check("train", "val", "test")
-        return self.make_spec()
+    def _own_spec(self) -> Spec:
+        for split, recipes in self.splits.items():
+            self.check(split, recipes)
+        fields = self.make_spec()
+        trained_on = sorted(map(fingerprint, self.splits["train"]))
+        return self.spec_type(**fields.state() if isinstance(fields, Spec) else fields, trained_on=trained_on)
+
+    def spec_from(self, start: Spec) -> Spec:
+        """The spec of a model that begins with the weights of one with `start`, and trains on this data."""
+        own = self._own_spec.statistics
+        trained_on = sorted({*start.statistics.trained_on, *own.trained_on})
+        encoder = {"finetune": True, "pretrained": True} if self._own_spec.finetune and not start.finetune else {}
+        return start | {**dict(own), **self.extend_spec(start), **encoder, "trained_on": trained_on}
+
+    def dataset(self, split: str) -> RecipeDataset:
+        """The recipes of `train`, `val`, `test` or `predict`."""
+        return RecipeDataset(self, split)
 
     def random(self, recipe: Recipe) -> Random:
         """Randomness for `collate`: new in each epoch, fixed in evaluation, and the same in any batch or process."""
-        return Random(recipe.id if self._epoch is None else f"{self.seed} {self._epoch} {recipe.id}")
+        return Random(f"{self.seed} {self._drawing_for} {recipe.id}" if self.augmenting else recipe.id)
 
     @property
-    def process(self) -> tuple[int, int]:
-        """This process's rank, and the number of processes."""
-        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+    def augmenting(self) -> bool:
+        """Whether the batch that is being made will be learnt from."""
+        return self._drawing_for is not None
+
+    def config(self) -> dict[str, Any]:
+        """Its name and options, with paths that hold from any folder."""
+        config = config_of(self, DATA_MODULES)
+        for name in ("path", "features", "durations"):
+            if config["init_args"].get(name) not in (None, DEMO):
+                config["init_args"][name] = str(Path(config["init_args"][name]).expanduser().resolve())
+        return config
 
     # How a trained model meets data
 
     def adopt(self, spec: Spec) -> None:
-        """Make batches for a model that is already trained."""
-        self.spec = spec
+        """Make batches for the model that has this spec."""
+        self._adopted, self._ready = spec, {}
 
-    def use(self, recipes: list[Recipe], device: torch.device) -> None:
-        """Take these recipes, in place of the corpus at `path`, as the test split."""
-        recipes = [self.usable(recipe) for recipe in recipes]
-        self.corpus = Corpus(Path("the input"), recipes)
-        self.splits = {"train": [], "val": [], "test": recipes}
-        self.needs_answers, self.device = False, device
+    def use(self, recipes: list[Recipe]) -> None:
+        """Take these recipes, in place of the corpus at `path`."""
+        self.corpus = Corpus(Path("the input"), [self.usable(recipe) for recipe in recipes])
+        self.splits = {"train": [], "val": [], "test": self.corpus.recipes}
 
-    def test_all_if_unseen(self) -> None:
-        """A corpus without splits of which the model has seen nothing is all test data."""
-        recipes = self.corpus.recipes
-        if not has_splits(self.corpus) and self.trained_on.isdisjoint(map(fingerprint, recipes)):
-            self.splits = {"train": [], "val": [], "test": recipes}
+    def recipes(self, split: str) -> list[Recipe]:
+        """A corpus without splits is predicted whole, and is all test data for a model that has seen none of it."""
+        if split in self._ready:
+            return self._ready[split]
+        if split in ("test", "predict") and not has_splits(self.corpus):
+            whole = split == "predict" or (self._adopted and not self.seen(self.corpus.recipes))
+            return self.corpus.recipes if whole and self.fold is None else self.splits["test"]
+        return self.splits["test" if split == "predict" else split]
 
-    def check(self, *splits: str) -> None:
-        for split in splits:
-            recipes = self.splits[split]
-            if not recipes and split != "val":
-                raise UserError(f"{self.corpus.path}: no recipe is in the {split} split. Add some, or give no splits.")
-            for recipe in recipes:
-                if lacking := self.lacks(recipe, self.needs_answers):
-                    raise UserError(f"{self.corpus.path}: the recipe '{recipe.id}' lacks {lacking}.")
-            scored = recipes if split != "train" and self.needs_answers and self.trained_on else []
-            if seen := [recipe.id for recipe in scored if fingerprint(recipe) in self.trained_on]:
+    def seen(self, recipes: list[Recipe]) -> list[str]:
+        """The ids of those that the model was trained on."""
+        trained_on = set(self.spec.statistics.trained_on)
+        return [recipe.id for recipe in recipes if fingerprint(recipe) in trained_on]
+
+    def check(self, split: str, recipes: list[Recipe]) -> None:
+        if not recipes and split != "val":
+            raise UserError(f"{self.corpus.path}: no recipe is in the {split} split. Add some, or give no splits.")
+        for recipe in recipes:
+            if lacking := self.lacks(recipe, answers=split != "predict"):
+                raise UserError(f"{self.corpus.path}: the recipe '{recipe.id}' lacks {lacking}.")
+
+    def make_ready(self, *splits: str) -> None:
+        pending = {split: self.recipes(split) for split in splits if split not in self._ready}
+        for split, recipes in pending.items():
+            self.check(split, recipes)
+            if split in ("val", "test") and (seen := self.seen(recipes)):
                 raise UserError(f"The model was trained on {some(seen)}, which are in {split} here. Remove them.")
+        if pending:
+            self.needs_answers = splits != ("predict",)
+            self.prepare([recipe for recipes in pending.values() for recipe in recipes])
+            self._ready |= pending
+
+    def batch(self, split: str, share: Share, answers: bool) -> B:
+        self.make_ready(split)
+        self._drawing_for, recipes = share.epoch, [self._ready[split][position] for position in share.positions]
+        batch = self.collate(recipes, answers)
+        batch.recipes, batch.is_stand_in = share.positions, share.is_stand_in
+        batch.extra = tuple(recipe.extra for recipe in recipes)
+        batch.step_extra = batch.step_extra or tuple([step.extra for step in recipe.steps] for recipe in recipes)
+        return batch
 
     # What Lightning calls
 
     def setup(self, stage: str) -> None:
-        if self.trainer:
+        model: Any = self.trainer and self.trainer.state.status == "running" and self.trainer.lightning_module
+        if self.trainer and isinstance(getattr(model, "spec", None), Spec):
+            if not isinstance(self, takes := TASKS[model.task]().part("data_module")):
+                raise UserError(f"{type(model).__name__} takes a {takes.__name__}, not a {type(self).__name__}.")
+            if stage == "fit" and (new := set(map(fingerprint, self.splits["train"])) - set(model.spec["trained_on"])):
+                model.spec |= {"trained_on": sorted({*new, *model.spec["trained_on"]})}
+            self.process = self.trainer.global_rank, self.trainer.world_size
             self.device = self.trainer.strategy.root_device
-        if splits := [split for split in _SPLITS_OF_STAGE[stage] if split not in self._ready]:
-            self.check(*splits)
-            self.prepare([recipe for split in splits for recipe in self.splits[split]])
-            self._ready.update(splits)
+            self.adopt(model.spec)
+        self.make_ready(*_SPLITS_OF_STAGE[stage])
 
-    def train_dataloader(self) -> DataLoader[B]:
-        terms = [self.loss_terms(recipe) for recipe in self.splits["train"]]
+    def teardown(self, stage: str) -> None:
+        self._adopted, self._ready, self.process, self.epoch = None, {}, (0, 1), 0
 
-        def batches(epoch: int) -> list[list[int]]:
-            random = Random(f"{self.seed} {epoch}")
-            order = [position for position, count in enumerate(terms) if count]
-            random.shuffle(order)
-            return self.training_batches(order, random)
-
-        return self._loader("train", TrainingShares(batches, terms, *self.process, self.first_epoch))
-
-    def val_dataloader(self) -> DataLoader[B]:
-        return self._loader("val", evaluation_shares(self.evaluation_batches(self.splits["val"]), *self.process))
-
-    def test_dataloader(self) -> DataLoader[B]:
-        return self._loader("test", evaluation_shares(self.evaluation_batches(self.splits["test"]), *self.process))
-
-    predict_dataloader = test_dataloader
-
-    def _loader(self, split: str, shares: Iterable[Share]) -> DataLoader[B]:
+    def _loader(self, split: str) -> DataLoader[B]:
+        dataset = self.dataset(split)
         return DataLoader(
-            _Batches(partial(self._batch, split)),
+            dataset,
             batch_size=None,
-            sampler=shares,
+            sampler=Shares(dataset),
+            collate_fn=dataset.collate,
             num_workers=self.num_workers,
             pin_memory=self.device.type == "cuda",
             generator=torch.Generator(),  # or else each new iterator would draw from the model's random stream
         )
 
-    def _batch(self, split: str, share: Share) -> B:
-        self._epoch = share.epoch
-        batch = self.collate([self.splits[split][position] for position in share.recipes], share.epoch is not None)
-        batch.recipes, batch.weight = share.recipes, share.weight
-        return batch
+    def train_dataloader(self) -> DataLoader[B]:
+        return self._loader("train")
 
+    def val_dataloader(self) -> DataLoader[B]:
+        return self._loader("val")
 
-class _Batches(Dataset[B]):
-    def __init__(self, make: Callable[[Share], B]) -> None:
-        self.make = make
+    def test_dataloader(self) -> DataLoader[B]:
+        return self._loader("test")
 
-    def __getitem__(self, share: Share) -> B:
-        return self.make(share)
+    def predict_dataloader(self) -> DataLoader[B]:
+        return self._loader("predict")
 
 
 def in_batches(positions: list[int], size: int) -> list[list[int]]:

@@ -1,19 +1,20 @@
-"""Batches, and how they are dealt out to processes."""
+"""The base of each task's batch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
-from torch.utils.data import Sampler
 
 
 @dataclass(kw_only=True)
 class Batch:
-    """The base of each task's batch. The data module's base fills in these two fields."""
+    """The data module fills in these fields. `to` and `pin_memory` reach the tensors that a subclass adds."""
 
-    recipes: Sequence[int] = ()  # positions in the split, for the scoring callback
-    weight: float = 1.0  # turns this process's mean loss into its part of the global mean; 0 marks a stand-in
+    recipes: Sequence[int] = ()  # positions in the split, for the scorer
+    is_stand_in: bool = False  # a repeat that counts for nothing, since all processes must take as many steps
+    extra: Sequence[dict[str, Any]] = ()  # each recipe's
+    step_extra: Sequence[Sequence[dict[str, Any]]] = ()  # for each recipe, each step's
 
     def to(self, device: torch.device, non_blocking: bool = True) -> Self:
         return _map_tensors(self, lambda tensor: tensor.to(device, non_blocking=non_blocking))
@@ -30,42 +31,3 @@ def _map_tensors(value: Any, function: Callable[[torch.Tensor], torch.Tensor]) -
     if isinstance(value, list):
         return [_map_tensors(item, function) for item in value]
     return value
-
-
-class Share(NamedTuple):
-    """The recipes that one process takes at one step."""
-
-    recipes: Sequence[int]
-    weight: float = 1.0
-    epoch: int | None = None  # None outside training
-
-
-class TrainingShares(Sampler[Share]):
-    """Cuts each global batch into a share for each process, so that more devices do not change the experiment.
-
-    A process that would get nothing repeats a recipe at weight 0, since all must take the same number of steps.
-    """
-
-    def __init__(
-        self, batches: Callable[[int], list[list[int]]], terms: Sequence[int], rank: int, size: int, epoch: int = 0
-    ) -> None:
-        self.batches, self.terms, self.rank, self.size, self.epoch = batches, terms, rank, size, epoch
-        self.length = len(batches(epoch))
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __iter__(self) -> Iterator[Share]:
-        for batch in self.batches(self.epoch):
-            mine = batch[len(batch) * self.rank // self.size : len(batch) * (self.rank + 1) // self.size]
-            weight = self.size * sum(self.terms[i] for i in mine) / sum(self.terms[i] for i in batch)
-            yield Share(mine or batch[:1], weight, self.epoch)
-
-
-def evaluation_shares(batches: list[list[int]], rank: int, size: int) -> list[Share]:
-    """Whole batches in turn, so that a recipe has the same batch on any number of processes. Repeats fill the end."""
-    steps = -(-len(batches) // size)
-    return [Share(batches[(step * size + rank) % len(batches)]) for step in range(steps)]

@@ -22,9 +22,12 @@ def pack_changes(
     )
     row_of = {(position, index): row for row, (_, position, index) in enumerate(by_depth)}
     phrases: dict[str, int] = {}
-    triples, sources = [], []
+    triples, sources, sentences, extra = [], [], [], []
     for _, position, index in by_depth:
-        change = recipes[position].changes[index]
+        recipe, change = recipes[position], recipes[position].changes[index]
+        step = recipe.steps[change.step] if recipe.steps and change.step is not None else None
+        sentences.append((step and step.text) or " ".join(filter(None, triple(change))))
+        extra.append(recipe.extra | (step.extra if step else {}))
         triples.append([phrases.setdefault(phrase, len(phrases)) if phrase else -1 for phrase in triple(change)])
         sources.append(
             [-1 if i is None else row_of[position, i] for i in (change.object_from, change.destination_from)]
@@ -38,6 +41,9 @@ def pack_changes(
         sources=torch.tensor(sources, dtype=torch.long).view(-1, 2),
         ancestors=torch.tensor(_nearest_ancestors(sources), dtype=torch.long).view(-1, ANCESTORS),
         levels=tuple(np.bincount([depth for depth, _, _ in by_depth]).tolist()),
+        phrases=tuple(phrases) or ("",),
+        sentences=tuple(sentences),
+        extra=tuple(extra),
     )
     return changes, row_of
 

@@ -1,9 +1,9 @@
 """Batches for goal state identification by retrieval: changes, with their pictures before and after."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from pathlib import Path
 from random import Random
 from statistics import median
 from typing import Any
@@ -12,17 +12,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_gsir.datamodules.base import Spec, in_batches
+from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.changes import pack_changes, triple
 from lightning_gsir.datamodules.pictures import PictureData
+from lightning_gsir.datamodules.spec import Spec
+from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
 from lightning_gsir.nn.changes import Changes
 from lightning_gsir.schema import Change, Picture, Recipe
 from lightning_gsir.text.tokenizers import Tokenizer
 
-_SHIFTED_COPIES = 8
-_ENOUGH_PAIRS = 20_000  # for a covariance, at ten times the width of the widest encoders
+
+class GsirSpec(Spec):
+    picture_width: int
+    tokenizer: dict[str, Any]  # `Tokenizer(**spec.tokenizer)`
+    vocabulary: int  # its size
 
 
 @dataclass
@@ -46,43 +51,44 @@ class GsirData(PictureData[GsirBatch]):
     """Changes with their before and after pictures.
 
     Args:
-        shift: In each epoch, move all of a training recipe's times by one random offset, whose deviation is this share
-            of the length of its usual change. Only features that are stored by time have the frames for it.
+        shift: Augments the training data. In each epoch, all of a recipe's times move by one random offset, whose
+            standard deviation is this share of the length of a usual change. It needs features that are stored by time.
     """
 
-    def __init__(self, shift: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    spec_type = GsirSpec
+
+    def __init__(self, path: str | Path = DEMO, shift: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(path, **kwargs)
         self.shift = shift
 
     def lacks(self, recipe: Recipe, answers: bool) -> str | None:
         return None  # a recipe without changes adds no queries; `check` asks for some in each split
 
-    def check(self, *splits: str) -> None:
-        super().check(*splits)
-        for split in splits if self.trainer or self.needs_answers else ():
-            if self.splits[split] and not any(map(self.loss_terms, self.splits[split])):
-                raise UserError(
-                    f"{self.corpus.path}: no {split} recipe has `changes` with an `after` picture, "
-                    "which a retriever needs."
-                )
+    def check(self, split: str, recipes: list[Recipe]) -> None:
+        super().check(split, recipes)
+        if recipes and not any(map(self.has_loss, recipes)):
+            raise UserError(
+                f"{self.corpus.path}: no {split} recipe has `changes` with an `after` picture, which a retriever needs."
+            )
 
-    def loss_terms(self, recipe: Recipe) -> int:
-        return len(query_indexes(recipe))
+    def has_loss(self, recipe: Recipe) -> bool:
+        return bool(query_indexes(recipe))
 
-    def make_spec(self) -> Spec:
+    def make_spec(self) -> dict[str, Any]:
         languages = [recipe.language for recipe in self.splits["train"]]
         tokenizer = Tokenizer.train(self._training_text(), languages=languages)
         return self.picture_spec() | {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
 
-    def extend_spec(self, spec: Spec) -> Spec:
-        tokenizer = Tokenizer(**spec["tokenizer"]).extended(self._training_text())
-        return spec | {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
+    def extend_spec(self, spec: GsirSpec) -> dict[str, Any]:
+        tokenizer = Tokenizer(**spec.tokenizer).extended(self._training_text())
+        return {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
 
     def _training_text(self) -> list[str]:
         changes = (change for recipe in self.splits["train"] for change in recipe.changes)
         return sorted({phrase for change in changes for phrase in triple(change) if phrase})
 
     def prepare(self, recipes: list[Recipe]) -> None:
+        self.tokenizer = Tokenizer(**self.spec.tokenizer)
         self.extract(
             (recipe, picture)
             for recipe in recipes
@@ -91,21 +97,7 @@ class GsirData(PictureData[GsirBatch]):
             if picture is not None
         )
 
-    def training_pairs(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """For statistics: training recipes' features before and after their queries, with zeros for no picture."""
-        random, zeros = Random(0), np.zeros(self.store.width, np.float32)
-        recipes, count = list(filter(self.loss_terms, self.splits["train"])), _SHIFTED_COPIES if self.shift else 1
-        pairs = sum(map(self.loss_terms, recipes))
-        count = min(count, max(1, _ENOUGH_PAIRS // pairs))
-        for recipe in recipes[:: max(1, pairs // _ENOUGH_PAIRS)]:
-            copies = [self._shifted(recipe, random) for _ in range(count)]
-            pictures = [(c.before, c.after) for copy in copies for c in copy.changes if c.after is not None]
-            rows = np.array(
-                [[zeros if p is None else self.store.picture(recipe, p) for p in pair] for pair in pictures]
-            )
-            yield torch.from_numpy(rows[:, 0]), torch.from_numpy(rows[:, 1])
-
-    def _shifted(self, recipe: Recipe, random: Random) -> Recipe:
+    def shifted(self, recipe: Recipe, random: Random) -> Recipe:
         """One offset for all keeps what is true of the test data: a change starts where the last one ended."""
         spans = [
             (c.before, c.after) for c in recipe.changes if isinstance(c.before, float) and isinstance(c.after, float)
@@ -122,9 +114,9 @@ class GsirData(PictureData[GsirBatch]):
         return recipe.model_copy(update={"changes": [moved(change) for change in recipe.changes]})
 
     def collate(self, recipes: list[Recipe], training: bool) -> GsirBatch:
-        if training:
-            recipes = [self._shifted(recipe, self.random(recipe)) for recipe in recipes]
-        changes, row_of = pack_changes(recipes, self._encode)
+        if self.augmenting:
+            recipes = [self.shifted(recipe, self.random(recipe)) for recipe in recipes]
+        changes, row_of = pack_changes(recipes, self.tokenizer.encode)
         before = np.full(len(row_of), -1)
         queries, after, identity, pictures = [], [], [], []
         taken = 0
@@ -141,21 +133,17 @@ class GsirData(PictureData[GsirBatch]):
             taken += len(distinct)
         return GsirBatch(
             changes,
-            torch.cat(pictures) if taken else torch.empty(0, self.spec["picture_width"]),
+            torch.cat(pictures) if taken else torch.empty(0, self.spec.picture_width),
             before=torch.from_numpy(before),
             queries=torch.tensor(queries, dtype=torch.long),
             after=torch.tensor(after, dtype=torch.long),
             identity=torch.tensor(identity, dtype=torch.long),
-            queries_per_recipe=tuple(map(self.loss_terms, recipes)),
+            queries_per_recipe=tuple(len(query_indexes(recipe)) for recipe in recipes),
         )
-
-    @cached_property
-    def _encode(self) -> Callable[[str], list[int]]:
-        return cache(Tokenizer(**self.spec["tokenizer"]).encode)
 
     def evaluation_batches(self, recipes: list[Recipe]) -> list[list[int]]:
         """Recipes without queries ride along in the first batch, so that none is empty."""
-        with_queries = [position for position, recipe in enumerate(recipes) if self.loss_terms(recipe)]
+        with_queries = [position for position, recipe in enumerate(recipes) if self.has_loss(recipe)]
         batches = in_batches(with_queries, self.eval_batch_size)
         if without := sorted(set(range(len(recipes))) - set(with_queries)):
             batches[:1] = [sum(batches[:1], without)]

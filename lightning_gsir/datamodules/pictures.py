@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_gsir.datamodules.base import B, RecipeData, Spec
+from lightning_gsir.datamodules.base import B, RecipeData
+from lightning_gsir.datamodules.spec import Spec
+from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.encoder import Encoder, canonical_name, load_encoder
+from lightning_gsir.features.encoder import Encoder, can_run, canonical_name, load_encoder
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.schema import Picture, Recipe
 from lightning_gsir.video.pictures import read_pictures
@@ -22,20 +24,21 @@ class PictureData(RecipeData[B]):
 
     Args:
         encoder: Encodes the pictures that have no stored features: a timm model, or a registered encoder.
-        fps: Frames a second at which clips are extracted.
+        fps: Frames a second that are taken from a video.
         cache: The folder for extracted features. By default, the user's cache folder.
         finetune: Give the model pixels, and train the encoder with it.
     """
 
     def __init__(
         self,
+        path: str | Path = DEMO,
         encoder: str | None = None,
         fps: float = 2.0,
-        cache: str | None = None,
+        cache: str | Path | None = None,
         finetune: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(path, **kwargs)
         if finetune and not encoder:
             raise UserError("data.finetune needs an encoder to train. Name one with --data.encoder.")
         self.encoder, self.fps, self.cache, self.finetune = encoder, fps, cache, finetune
@@ -48,16 +51,28 @@ class PictureData(RecipeData[B]):
     def store(self) -> FeatureStore:
         return FeatureStore(self.corpus.recipes, self.encoder, self.fps, Path(self.cache) if self.cache else None)
 
-    def picture_spec(self) -> Spec:
+    def picture_spec(self) -> dict[str, Any]:
         """The part of the spec that says which features the model takes."""
         store = self.store
         return {"encoder": store.encoder, "picture_width": store.width, "fps": store.fps, "finetune": self.finetune}
 
+    @property
+    def sees(self) -> bool:
+        return "picture_width" in self.spec
+
     def adopt(self, spec: Spec) -> None:
         super().adopt(spec)
-        if "picture_width" not in spec:
+        if not self.sees:
             return
-        trained, given = spec["encoder"], self.store.encoder
+        if self.finetune and not spec.finetune:
+            raise UserError("The model holds no picture encoder to train. Leave out data.finetune.")
+        runnable = spec.encoder and can_run(spec.encoder) and ":" not in spec.encoder  # see `FeatureStore`
+        encoder = self.encoder or (spec.encoder if runnable else None)
+        if (encoder, spec.finetune) != (self.encoder, self.finetune):  # the model says how its pictures are encoded
+            for stale in ("store", *(("corpus", "splits") if spec.finetune != self.finetune else ())):
+                vars(self).pop(stale, None)
+            self.encoder, self.finetune = encoder, spec.finetune
+        trained, given = spec.encoder, self.store.encoder
         if (trained, spec["picture_width"]) != (given, self.store.width):
             raise UserError(
                 f"The model was trained on features of {trained or 'an unnamed encoder'} ({spec['picture_width']} "
@@ -76,7 +91,7 @@ class PictureData(RecipeData[B]):
             return
         rank, size = self.process
         self.store.prepare(pictures, clips, timelines, rank=rank, world_size=size, device=str(self.device))
-        if self.trainer:
+        if self.trainer and size > 1:
             self.trainer.strategy.barrier()
 
     def picture_rows(self, recipe: Recipe, pictures: Sequence[Picture]) -> Tensor:

@@ -1,20 +1,24 @@
 """Clips, ingredient lists and instructions, in packed batches."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
+from pathlib import Path
 from random import Random
 from typing import Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from lightning_gsir.console import note
-from lightning_gsir.datamodules.base import Spec, in_batches
+from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.pictures import PictureData
 from lightning_gsir.datamodules.resident import Resident
+from lightning_gsir.datamodules.spec import Spec, Statistics
+from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.encoder import load_encoder
 from lightning_gsir.metrics.protocols import word_splitter
@@ -29,9 +33,36 @@ _BATCHES_SORTED_TOGETHER = 4  # more would make the batches more even, and less 
 _GPU_DECODED_TOGETHER = 256  # a token's time there goes by the number of operations, not of recipes
 
 
+class TextStatistics(Statistics):
+    word_rarity: list[float] = Field(repr=False)  # each token's inverse document frequency
+
+
+class ProcedureSpec(Spec):
+    statistics: TextStatistics
+    picture_width: int | None = None  # None for a blind model
+    tokenizer: dict[str, Any]  # `Tokenizer(**spec.tokenizer)`
+    clip_positions: int
+    text_positions: int
+    ingredients: bool  # whether the model reads lists
+    name_vectors: bool  # whether each ingredient also comes as its vector of `name_prompt`
+    name_prompt: str | None = None
+    gold_needs: bool  # whether the training steps say which earlier ones they need
+    recurring: dict[str, Any] = Field(repr=False)  # see `recurring_sentences`
+
+
 @dataclass(kw_only=True)
 class ProcedureBatch(Batch, Procedures):
     shown: tuple[Recipe, ...] = ()  # with the lists as in `names`, and outside training with no text or structure
+
+    @property
+    def sentences(self) -> list[str]:
+        """Each step's instruction as raw text. Outside training they are empty."""
+        return [step.text or "" for recipe in self.shown for step in recipe.steps]
+
+    @property
+    def ingredients(self) -> list[list[str]]:
+        """For each step, its recipe's list as raw text."""
+        return [recipe.ingredients for recipe in self.shown for _ in recipe.steps]
 
 
 class ProcedureData(PictureData[ProcedureBatch]):
@@ -40,12 +71,15 @@ class ProcedureData(PictureData[ProcedureBatch]):
     Args:
         ingredients: How the model is given the list. Published lists are often in the order of use, which leaks.
         blind: Give the model no pictures, only the list and the steps' times.
-        clip_positions: A longer clip is sampled evenly to this many rows, less two for its marks.
-        text_positions: The most tokens of a sentence, with its two marks. If null, those of the longest in training.
+        clip_positions: The length of a clip in feature rows, plus two for its start and end tokens. Longer clips are
+            sampled evenly.
+        text_positions: The length of a training sentence in tokens, plus two for its start and end. Longer ones are
+            cut. If null, none is cut.
         tokenizer: `auto` takes sentencepiece for languages without spaces, and else words.
         min_count: Words that are rarer than this in the training text are unknown.
         pieces: The size of a sentencepiece vocabulary.
-        name_prompt: If the pictures' encoder reads text, also give each ingredient as its vector of this prompt.
+        name_prompt: A sentence with the word NAME. With SigLIP's features, each ingredient's name is put in and the
+            sentence is encoded, so that a model can compare it with the pictures.
         recurring: Keep the sentences that occur in this many training recipes, for a model to recall. 0 keeps none.
         hidden_lists: The share of the training recipes that are shown without their list, anew in each epoch.
         min_batches: On a small corpus, take smaller batches, so that an epoch has this many updates.
@@ -55,8 +89,11 @@ class ProcedureData(PictureData[ProcedureBatch]):
         eval_batch_size: Recipes in a validation or test batch. If null, 256 on a GPU with features, and else 64.
     """
 
+    spec_type = ProcedureSpec
+
     def __init__(
         self,
+        path: str | Path = DEMO,
         ingredients: Literal["shuffled", "listed", "none"] = "shuffled",
         blind: bool = False,
         clip_positions: int = 100,
@@ -74,7 +111,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         eval_batch_size: int | None = 64,
         **kwargs: Any,
     ) -> None:
-        super().__init__(eval_batch_size=64 if eval_batch_size is None else eval_batch_size, **kwargs)
+        super().__init__(path, eval_batch_size=64 if eval_batch_size is None else eval_batch_size, **kwargs)
         if not 0 <= resident < 1:
             raise UserError("data.resident must be a share from 0 up to 1.")
         if not all(count is None or 3 <= count <= _MOST_POSITIONS for count in (clip_positions, text_positions)):
@@ -100,10 +137,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         bare = [index for index, step in enumerate(recipe.steps) if step.text is None]
         return f"text for steps[{bare[0]}]" if answers and bare else None
 
-    def loss_terms(self, recipe: Recipe) -> int:
-        return sum(len(self._tokens(step)) - 1 for step in recipe.steps)
-
-    def make_spec(self) -> Spec:
+    def make_spec(self) -> dict[str, Any]:
         train = self.splits["train"]
         listed = self.ingredients != "none" and any(recipe.ingredients for recipe in train)
         languages = {recipe.language for recipe in train}
@@ -115,13 +149,14 @@ class ProcedureData(PictureData[ProcedureBatch]):
             "text_positions": self.text_positions or self._positions_needed(tokenizer),
             "ingredients": listed,
             "name_vectors": listed and bool(self.name_prompt) and pictures.get("encoder") == "siglip",
+            "name_prompt": self.name_prompt,
             "gold_needs": any(step.needs for recipe in train for step in recipe.steps),
         }
 
-    def extend_spec(self, spec: Spec) -> Spec:
-        tokenizer = Tokenizer(**spec["tokenizer"]).extended(self._texts(spec["ingredients"]), self.min_count)
-        positions = max(spec["text_positions"], 0 if self.text_positions else self._positions_needed(tokenizer))
-        return spec | self._text_spec(tokenizer, spec["recurring"]) | {"text_positions": positions}
+    def extend_spec(self, spec: ProcedureSpec) -> dict[str, Any]:
+        tokenizer = Tokenizer(**spec.tokenizer).extended(self._texts(spec.ingredients), self.min_count)
+        positions = max(spec.text_positions, 0 if self.text_positions else self._positions_needed(tokenizer))
+        return self._text_spec(tokenizer, spec.recurring) | {"text_positions": positions}
 
     def _sentence_lengths(self, tokenizer: Tokenizer) -> list[int]:
         return [len(tokenizer.split(text)) for text in self._texts(with_names=False)]
@@ -133,7 +168,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
             )
         return longest + 2
 
-    def _text_spec(self, tokenizer: Tokenizer, known: Spec | None = None) -> Spec:
+    def _text_spec(self, tokenizer: Tokenizer, known: dict[str, Any] | None = None) -> dict[str, Any]:
         train = self.splits["train"]
         return {
             "tokenizer": tokenizer.state(),
@@ -141,32 +176,23 @@ class ProcedureData(PictureData[ProcedureBatch]):
             "recurring": recurring_sentences(train, self.recurring, known),
         }
 
-    def adopt(self, spec: Spec) -> None:
-        if self.blind:
-            self.spec = spec
-        else:
-            super().adopt(spec)
-
     def _texts(self, with_names: bool) -> list[str]:
         train = self.splits["train"]
         names = [name for recipe in train for name in recipe.ingredients] if with_names else []
         return [step.text or "" for recipe in train for step in recipe.steps] + names
 
-    @cached_property
-    def tokenizer(self) -> Tokenizer:
-        return Tokenizer(**self.spec["tokenizer"])
-
     @property
     def sees(self) -> bool:
-        return not self.blind and "picture_width" in self.spec
+        return not self.blind and super().sees
 
     def prepare(self, recipes: list[Recipe]) -> None:
+        self.tokenizer = Tokenizer(**self.spec.tokenizer)
         if self.sees:
             self.extract(clips=recipes)
-        if self.spec["name_vectors"]:
+        if self.spec.name_vectors:
             names = sorted({name for recipe in recipes for name in self._list(recipe)} - self._name_vectors.keys())
-            reader: Any = load_encoder(self.spec["encoder"])
-            prompts = [(self.name_prompt or "NAME").replace("NAME", name) for name in names]
+            reader: Any = load_encoder(self.spec.encoder)
+            prompts = [(self.name_prompt or self.spec.name_prompt or "NAME").replace("NAME", name) for name in names]
             self._name_vectors.update(zip(names, reader.encode_text(prompts), strict=True))
 
     @property
@@ -175,21 +201,23 @@ class ProcedureData(PictureData[ProcedureBatch]):
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
+        if stage == "fit":
+            self._count_cut_sentences()
         if self._features_go_to_gpu and not self.num_workers:  # a forked worker cannot use the GPU
             free, _ = torch.cuda.mem_get_info(self.device)
             self._on_device = Resident(self.device, self.resident * free if stage == "fit" else 0)
 
     def teardown(self, stage: str) -> None:
+        super().teardown(stage)
         self._on_device = None
 
-    def train_dataloader(self) -> Any:
-        room, lengths = self.spec["text_positions"] - 2, self._sentence_lengths(self.tokenizer)
+    def _count_cut_sentences(self) -> None:
+        room, lengths = self.spec.text_positions - 2, self._sentence_lengths(self.tokenizer)
         if cut := sum(length > room for length in lengths):
             note(
                 f"{cut} of {len(lengths):,} training sentences are cut to {room} tokens. "
                 f"--data.text_positions {max(lengths) + 2} would keep them whole."
             )
-        return super().train_dataloader()
 
     def training_batches(self, order: list[int], random: Random) -> list[list[int]]:
         """Recipes with about as many steps go together: a recurrent model's time grows with the longest."""
@@ -212,9 +240,9 @@ class ProcedureData(PictureData[ProcedureBatch]):
         texts = [self._tokens(step) if training else [] for recipe in shown for step in recipe.steps]
         clips = [self._clip(recipe, index) for recipe in recipes for index in range(len(recipe.steps)) if self.sees]
         name_vectors = None
-        if self.spec["name_vectors"]:
+        if self.spec.name_vectors:
             vectors = np.array([self._name_vectors[name] for name in listed], np.float32)
-            name_vectors = torch.from_numpy(vectors.reshape(len(listed), self.spec["picture_width"]))
+            name_vectors = torch.from_numpy(vectors.reshape(len(listed), self.spec.picture_width))
         return ProcedureBatch(
             step_counts=_lengths([recipe.steps for recipe in shown]),
             times=torch.tensor([span for recipe in shown for span in _relative_times(recipe.steps)]),
@@ -230,11 +258,11 @@ class ProcedureData(PictureData[ProcedureBatch]):
         )
 
     def _list(self, recipe: Recipe) -> list[str]:
-        return recipe.ingredients if self.spec["ingredients"] and self.ingredients != "none" else []
+        return recipe.ingredients if self.spec.ingredients and self.ingredients != "none" else []
 
     def _shown(self, recipe: Recipe, training: bool) -> Recipe:
         random = self.random(recipe)
-        names = [] if training and random.random() < self.hidden_lists else list(self._list(recipe))
+        names = [] if self.augmenting and random.random() < self.hidden_lists else list(self._list(recipe))
         if self.ingredients == "shuffled":
             random.shuffle(names)
         hidden = ("ingredients",) if training else ("ingredients", "text", "needs")
@@ -245,14 +273,14 @@ class ProcedureData(PictureData[ProcedureBatch]):
         )
 
     def _tokens(self, step: Step) -> list[int]:
-        return [BOS, *self.tokenizer.encode(step.text or "")[: self.spec["text_positions"] - 2], EOS]
+        return [BOS, *self.tokenizer.encode(step.text or "")[: self.spec.text_positions - 2], EOS]
 
     def _clip(self, recipe: Recipe, index: int) -> Tensor:
         read = partial(self._read_clip, recipe, index)
         return self._on_device.get((recipe.id, index), read) if self._on_device else read()
 
     def _read_clip(self, recipe: Recipe, index: int) -> Tensor:
-        room, step = self.spec["clip_positions"] - 2, recipe.steps[index]
+        room, step = self.spec.clip_positions - 2, recipe.steps[index]
         if not self.finetune:
             rows = self.store.clip(recipe, index)
             return torch.from_numpy(rows[_evenly(len(rows), room)] if len(rows) > room else rows)

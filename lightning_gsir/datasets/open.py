@@ -1,12 +1,12 @@
 """Opening a data set in whichever format it comes."""
 
 from collections import Counter
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from lightning_gsir.console import note
-from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.errors import UserError, some
-from lightning_gsir.garbage import without_collecting
 from lightning_gsir.registry import READERS
 from lightning_gsir.schema import Corpus
 
@@ -18,20 +18,26 @@ def open_corpus(
     features: str | Path | None = None,
     durations: str | Path | None = None,
     skip_missing: bool = False,
+    **options: Any,
 ) -> Corpus:
-    """Read a file or folder, or with `"demo"` the demo kitchen. The format is recognised from the files."""
+    """Read a file or folder, or with `"demo"` the demo kitchen. The format is recognised from the files.
+
+    The other arguments are options of the format's reader. One that it does not have is refused.
+    """
     if path == DEMO:
         from lightning_gsir.datasets.demo import demo_folder
 
         path = demo_folder()
     path = _existing(path)
-    options = _existing(features) if features else None, _existing(durations) if durations else None, skip_missing
+    options |= {name: _existing(file) for name, file in (("features", features), ("durations", durations)) if file}
     # A plugin's reader comes first, since the built-in one for videos would claim any folder that holds some.
     for name in sorted(READERS, key=lambda name: name in READERS.built_in):
-        reader: Reader = READERS[name](*options)
+        known = {field.name for field in fields(READERS[name])}
+        reader = READERS[name](skip_missing=skip_missing, **{key: options[key] for key in options.keys() & known})
         if reader.recognises(path):
-            with without_collecting():
-                corpus = reader.read(path)
+            if unknown := sorted(options.keys() - known):
+                raise UserError(f"{path} is in the format '{name}', which has no option '{unknown[0]}'. Leave it out.")
+            corpus = reader.read(path)
             corpus.format = name
             return _checked(corpus)
     raise UserError(f"{path}: not a data set in a known format. `lightning list` shows the readers.")

@@ -10,10 +10,8 @@ from lightning_gsir.schema import Corpus
 
 @dataclass
 class Reader(ABC):
-    """Turns one format into recipes, whose paths are absolute."""
+    """Turns one format into recipes, whose paths are absolute. Its options are its fields, as a dataclass."""
 
-    features: Path | None = None  # a folder of features that is kept apart from the annotations
-    durations: Path | None = None
     skip_missing: bool = False
 
     @abstractmethod

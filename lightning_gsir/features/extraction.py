@@ -16,7 +16,6 @@ from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import FeatureCache, block_of
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.nn.devices import keep_freed_memory
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.pictures import read_photo
 
@@ -114,7 +113,6 @@ def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, dev
 
 def extract(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: str | torch.device = "cpu") -> None:
     """Compute the jobs and store each as soon as it is done."""
-    keep_freed_memory()
     pictures = sum(len(job.times) for job in jobs)
     done = _extracted_times(jobs, encoder, cache, torch.device(device))
     deque(progress(done, f"Encoding with {encoder.name}", pictures) if pictures > _FEW_PICTURES else done, maxlen=0)

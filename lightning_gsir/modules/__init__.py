@@ -1,1 +1,1 @@
-"""The models. Each is a network, a loss and an optimiser."""
+"""A folder for each task: its base class, its `Task`, and each model beside its network."""

@@ -1,1 +1,1 @@
-"""Plain torch networks: a folder for each task, and beside them what several tasks or plugins use."""
+"""Plain torch parts that several tasks, or plugins, use."""

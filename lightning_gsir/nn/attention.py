@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.nn.basics import Dropout, Linear
 from lightning_gsir.nn.packing import Packed, on_device, row_table, take
 
 NEVER = 2**30  # the position of padding
@@ -30,8 +29,12 @@ class Attention(nn.Module):
         if heads < 1 or width < 1 or width % heads:
             raise UserError(f"The width {width} is not a multiple of the {heads} heads. Set --model.heads to fit.")
         self.heads = heads
-        self.query, self.key, self.value = Linear(width, width), Linear(width, width, bias=False), Linear(width, width)
-        self.dropout = Dropout(dropout)
+        self.query, self.key, self.value = (
+            nn.Linear(width, width),
+            nn.Linear(width, width, bias=False),
+            nn.Linear(width, width),
+        )
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, source: Tensor | None, scope: Scope) -> Tensor:
         """Rows `x` (rows, width) read the rows `source`. A cache adds `source`, if any, to what it holds."""
@@ -45,12 +48,7 @@ class Attention(nn.Module):
         """(n · queries, width), from vectors by head, with the queries' positions `at` and the keys' `to`."""
         hidden = to[:, None, None, :] > at.clamp(min=first_word - 1)[:, None, :, None]
         bias = torch.where(hidden, -torch.inf, self.bias(queries, at, to))
-        fused_is_slow = self.training or queries.dtype == torch.bfloat16 or queries.shape[2] == 1
-        if queries.is_cpu and fused_is_slow:
-            scores = (queries * queries.shape[-1] ** -0.5 @ keys.mT).add_(bias)
-            mixed = self.dropout(scores.softmax(-1)) @ values
-        else:
-            mixed = F.scaled_dot_product_attention(queries, keys, values, bias, self.dropout.p * self.training)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, bias, self.dropout.p * self.training)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
     def bias(self, queries: Tensor, at: Tensor, to: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The text and flow of a batch of changes, as a retriever's network takes them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,6 +19,9 @@ class Changes:
     sources: Tensor  # (C, 2) the changes that made the object and the destination
     ancestors: Tensor  # (C, ANCESTORS) those, then theirs, and so on
     levels: tuple[int, ...]  # how many changes have each depth
+    phrases: tuple[str, ...] = ()  # as raw text, one for each row of `words`
+    sentences: tuple[str, ...] = ()  # (C,) the text of each change's step, or else its three phrases
+    extra: tuple[dict[str, Any], ...] = ()  # (C,) the `extra` of each change's recipe, and over it that of its step
 
 
 def rows_or_zeros(vectors: Tensor, indexes: Tensor) -> Tensor:

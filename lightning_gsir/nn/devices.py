@@ -1,11 +1,6 @@
-"""The device, the number type and the settings of the process that are fastest here."""
-
-import ctypes
-import platform
+"""The device and the number type that are fastest here."""
 
 import torch
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def best_device() -> torch.device:
@@ -21,16 +16,6 @@ def fast_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def tune_for_changing_shapes() -> None:
-    """On an H100 torch prefers cuDNN's attention, which builds a plan for each new shape, in up to a second."""
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    keep_freed_memory()
-
-
-def keep_freed_memory() -> None:
-    """glibc hands a freed tensor's pages back at once, and fetching them anew takes up to half of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        for megabytes in 32, 256:  # older versions refuse more than the first
-            mallopt(_M_MMAP_THRESHOLD, megabytes << 20)
-        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+def precision_on(device: torch.device, wanted: str) -> str:
+    """A trainer's precision. bfloat16 gives way to float32 where the hardware would have to emulate it."""
+    return "32-true" if wanted == "bf16-mixed" and fast_type(device) != torch.bfloat16 else wanted

@@ -45,10 +45,8 @@ def _hub_answers() -> bool:
 
 
 def from_hub(kind: str, name: str, **options: Any) -> Any:
-    """`transformers.<kind>.from_pretrained(name)`, running none of the model's own code."""
+    """`transformers.<kind>.from_pretrained(name)`, with a short error, and running none of the model's own code."""
     import transformers
 
-    transformers.logging.set_verbosity_error()  # or it lists the weights of the parts that are left out
-    transformers.logging.disable_progress_bar()
     with fetching(name):
         return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)

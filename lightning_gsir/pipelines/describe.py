@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+import torch
 
 from lightning_gsir import limits
 from lightning_gsir.console import note
@@ -11,32 +13,37 @@ from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.datasets.subtitles import read_subtitles
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.store import check_time
+from lightning_gsir.modules.generator.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
+from lightning_gsir.modules.segmenter.spans import MOST_ROWS
 from lightning_gsir.nn.devices import best_device
-from lightning_gsir.nn.generation.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
-from lightning_gsir.nn.step_finding.spans import MOST_ROWS
-from lightning_gsir.pipelines.checks import model_name, own_features, require_task
 from lightning_gsir.pipelines.find_steps import StepFinder, sampled_timeline, steps_at_change_points
+from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.ingredient_list import read_ingredients
 from lightning_gsir.video.pictures import read_steps, result_picture
 
-if TYPE_CHECKING:
-    from lightning_gsir.training.trained import Trained
-
 _STEP_ENCODER = "resnet18.a1_in1k"  # finds the change points where no run brings an encoder
 _STEP_FPS = 2.0
 
 
-class Describer:
+class Describer(Predictor):
     """Writes with a generator's run, or without one with the pretrained vision-language model `model`."""
 
-    def __init__(self, trained: "Trained | None" = None, model: str = DEFAULT_MODEL) -> None:
-        if trained:
-            require_task(trained, "generation", "procedure")
-        self.trained, self._writer = trained, StepWriter(model)
-        self._features = own_features(trained) if trained else {}
-        self._device = trained.module.device if trained else best_device()
+    task = "generation"
+
+    def __init__(self, run: Any = None, device: str | None = None, model: str = DEFAULT_MODEL) -> None:
+        self.trained, self._writer, self.device = (
+            run is not None,
+            StepWriter(model),
+            torch.device(device or best_device()),
+        )
+        if self.trained:
+            super().__init__(run, device)
+
+    @property
+    def _features(self) -> dict[str, Any]:
+        return self.own_features() if self.trained else {}
 
     def describe(
         self,
@@ -57,7 +64,7 @@ class Describer:
             check_free(Path(out))
         names = read_ingredients(Path(ingredients)) if isinstance(ingredients, str | Path) else list(ingredients)
         recipe = Recipe.parse(video_recipe(video).record() | {"ingredients": names}, "The ingredient list")
-        if self.trained and bool(names) != self.trained.spec["ingredients"]:
+        if self.trained and bool(names) != self.spec.ingredients:
             note(
                 "This model was trained without ingredient lists, and does not read the list."
                 if names
@@ -71,13 +78,13 @@ class Describer:
             recipe = self._write_at_change_points(recipe)
         if out is None:
             return recipe
-        made_by = f"Written by the model {model_name(self.trained) if self.trained else self._writer.name}."
+        made_by = f"Written by the model {self.name if self.trained else self._writer.name}."
         return write_recipe_folder(recipe, [result_picture(step) for step in recipe.steps], Path(out), made_by)
 
     def _write_at_change_points(self, recipe: Recipe) -> Recipe:
         encoder, fps = self._features.get("encoder", _STEP_ENCODER), self._features.get("fps", _STEP_FPS)
         most_rows = round(limits.SECONDS * fps) if self._features else MOST_ROWS  # a generator will read every row
-        timeline = sampled_timeline(recipe, encoder, fps, self._device, most_rows)
+        timeline = sampled_timeline(recipe, encoder, fps, self.device, most_rows)
         described = self._write(recipe, steps_at_change_points(recipe, *timeline))
         # Neighbours that get the same sentence are one step, cut in two where its picture changed.
         alike = [list(steps) for _, steps in groupby(described.steps, lambda step: step.text)]
@@ -88,9 +95,9 @@ class Describer:
     def _write(self, recipe: Recipe, steps: list[Step]) -> Recipe:
         recipe = recipe.model_copy(update={"steps": steps})
         if self.trained:
-            return self.trained.predict([recipe], **self._features)[0]
+            return self.predict([recipe], **self._features)[0]
         note(f"Writing {len(steps)} steps with {self._writer.name}.")
-        texts = self._writer.write(read_steps(recipe, 1, PICTURE_SIDE), recipe.ingredients, self._device)
+        texts = self._writer.write(read_steps(recipe, 1, PICTURE_SIDE), recipe.ingredients, self.device)
         recipe.steps = [step.model_copy(update={"text": text}) for step, text in zip(steps, texts, strict=True)]
         return recipe
 

@@ -19,7 +19,7 @@ from lightning_gsir.features.cache import save_array
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.files import read_json_lines
 from lightning_gsir.identity import digest
-from lightning_gsir.registry import load_plugin_file
+from lightning_gsir.plugins import load_plugin
 from lightning_gsir.schema import Corpus, Features, Recipe
 
 _LONGEST_WAIT = timedelta(days=1)  # for the slowest process, under torchrun
@@ -95,7 +95,7 @@ class Extraction:
         os.environ["LOCAL_RANK"] = str(rank)  # only the first shows its progress
         torch.set_num_threads(threads)
         for plugin in plugins:
-            load_plugin_file(plugin)
+            load_plugin(plugin)
         self._encode_share(rank, size, rank)
 
     def _encode_share(self, rank: int, size: int, local_rank: int) -> None:

@@ -1,32 +1,25 @@
 """Finding the times of the steps in a user's video."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.features.store import FeatureStore
-from lightning_gsir.nn.step_finding.spans import MOST_ROWS, change_points
-from lightning_gsir.pipelines.checks import own_features, require_task
+from lightning_gsir.modules.segmenter.spans import MOST_ROWS, change_points
+from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.video.rows import step_within
 
-if TYPE_CHECKING:
-    from lightning_gsir.training.trained import Trained
 
+class StepFinder(Predictor):
+    """A trained finder of steps."""
 
-@dataclass
-class StepFinder:
-    trained: "Trained"
-
-    def __post_init__(self) -> None:
-        require_task(self.trained, "step_finding", "segmenter")
+    task = "step_finding"
 
     def find_steps(self, video: str | Path) -> Recipe:
         """The video as a recipe whose steps have `start` and `end`."""
-        return self.trained.predict([video_recipe(video)], **own_features(self.trained))[0]
+        return self.predict([video_recipe(video)], **self.own_features())[0]
 
 
 def sampled_timeline(

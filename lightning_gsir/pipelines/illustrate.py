@@ -1,7 +1,6 @@
 """A video and its recipe's text in, a picture of each step's result out."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,19 +9,16 @@ from lightning_gsir.console import note
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.siglip import MODEL, SiglipEncoder
+from lightning_gsir.modules.segmenter.spans import RowSpan, align_in_order
 from lightning_gsir.nn.devices import best_device
-from lightning_gsir.nn.step_finding.spans import RowSpan, align_in_order
-from lightning_gsir.pipelines.checks import model_name, own_features, require_task
 from lightning_gsir.pipelines.find_steps import sampled_timeline
+from lightning_gsir.pipelines.parse import FlowGraphParser
+from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
 from lightning_gsir.schema import Picture, Recipe
 from lightning_gsir.text.changes_by_rule import changes_by_rule
 from lightning_gsir.text.recipe_text import as_recipe
 from lightning_gsir.video.rows import step_within
-
-if TYPE_CHECKING:
-    from lightning_gsir.pipelines.parse import FlowGraphParser
-    from lightning_gsir.pipelines.retrieve import Retriever
 
 _FPS, _MOST_FPS = 2.0, 30.0
 _MOST_FRAMES = 600  # that are looked at, however long the video
@@ -34,8 +30,8 @@ def illustrate(
     video: str | Path,
     text: str | Path | Recipe,
     out: str | Path | None = None,
-    retriever: "Retriever | None" = None,
-    parser: "FlowGraphParser | None" = None,
+    retriever: Predictor | None = None,
+    parser: FlowGraphParser | None = None,
 ) -> Recipe:
     """The recipe with its steps' times, and its changes' moments `before` and `after`. `out` also gets the pictures.
 
@@ -47,8 +43,7 @@ def illustrate(
     recipe = _with_changes(_recipe_of(text, video_recipe(video)), parser, for_retriever=retriever is not None)
     order = sorted(range(len(recipe.changes)), key=lambda index: recipe.changes[index].step or 0)
     if retriever:
-        require_task(retriever.trained, "retrieval", "gsir")
-        timeline, fps = _frames(recipe, own_features(retriever.trained)["encoder"], retriever.trained.module.device)
+        timeline, fps = _frames(recipe, retriever.own_features()["encoder"], retriever.device)
         _chain_states(recipe, order, retriever, timeline, fps)
     else:
         timeline, fps = _frames(recipe, SiglipEncoder.name, best_device())
@@ -57,7 +52,7 @@ def illustrate(
     if out is None:
         return recipe
     results: dict[int | None, Picture] = {recipe.changes[i].step: recipe.changes[i].after or 0.0 for i in order}
-    made_by = f"Pictures chosen by the model {model_name(retriever.trained) if retriever else MODEL}."
+    made_by = f"Pictures chosen by the model {retriever.name if retriever else MODEL}."
     return write_recipe_folder(recipe, list(results.values()), Path(out), made_by)
 
 
@@ -69,7 +64,7 @@ def _recipe_of(text: str | Path | Recipe, video: Recipe) -> Recipe:
     return recipe.model_copy(update=fields, deep=True)
 
 
-def _with_changes(recipe: Recipe, parser: "FlowGraphParser | None", for_retriever: bool) -> Recipe:
+def _with_changes(recipe: Recipe, parser: FlowGraphParser | None, for_retriever: bool) -> Recipe:
     """Every step gets at least one."""
     if parser:
         recipe = parser.parse(recipe)
@@ -94,7 +89,7 @@ def _frames(recipe: Recipe, encoder: str, device: torch.device) -> tuple[torch.T
     return sampled_timeline(recipe, encoder, max(_FPS, needed / duration), device, max(_MOST_FRAMES, needed))
 
 
-def _chain_states(recipe: Recipe, order: list[int], retriever: "Retriever", timeline: torch.Tensor, fps: float) -> None:
+def _chain_states(recipe: Recipe, order: list[int], retriever: Predictor, timeline: torch.Tensor, fps: float) -> None:
     """Each change predicts its result from the picture chosen for the one before it, until the choices settle."""
     moments = [row / fps for row in range(len(timeline))]
     spans = _place(recipe, order, np.zeros((len(order), len(timeline))), timeline, fps)

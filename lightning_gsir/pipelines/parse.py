@@ -1,22 +1,19 @@
 """Recipe text to a flow graph and its changes."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from lightning_gsir.console import note
+from lightning_gsir.graph.changes import derive_changes
 from lightning_gsir.graph.splitting_verbs import SplittingVerbs
-from lightning_gsir.pipelines.checks import require_task
+from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.schema import Recipe
 from lightning_gsir.text.recipe_text import as_recipe
-from lightning_gsir.training.trained import Trained
 
 
-@dataclass
-class FlowGraphParser:
-    trained: Trained
+class FlowGraphParser(Predictor):
+    """A trained parser."""
 
-    def __post_init__(self) -> None:
-        require_task(self.trained, "flow_graph", "flow_graph")
+    task = "flow_graph"
 
     def parse(self, text: str | Path | Recipe, verbs: SplittingVerbs | None = None) -> Recipe:
         """The recipe with its `graph` and `changes`. A string that names a file is that file, and otherwise the text.
@@ -24,10 +21,10 @@ class FlowGraphParser:
         `verbs` replaces the packaged list of the verbs that keep their objects apart.
         """
         recipe = as_recipe(text)
-        known = {language.partition("-")[0] for language in self.trained.spec["languages"]}
+        known = {language.partition("-")[0] for language in self.spec["languages"]}
         if recipe.language.partition("-")[0] not in known:
             note(f"The text is in '{recipe.language}', and the model was trained on {', '.join(sorted(known))} only.")
-        if not self.trained.module.finds_edges:
+        if not self.module.finds_edges:
             note("This model only tags entities. For edges and changes, train --config flow_graph or parser.")
-        (parse,) = self.trained.predict([recipe])
-        return parse.as_recipe(recipe, verbs)
+        (parsed,) = self.predict([recipe])
+        return parsed.model_copy(update={"changes": derive_changes(parsed.graph, parsed.language, verbs)})

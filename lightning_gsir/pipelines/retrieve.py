@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from lightning_gsir.errors import UserError
+from lightning_gsir.pipelines.illustrate import illustrate
+from lightning_gsir.pipelines.parse import FlowGraphParser
+from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.schema import Picture, Recipe
-from lightning_gsir.training.trained import Trained
 
 _PICTURES_AT_ONCE = 256
 
 
-class Retriever:
-    def __init__(self, trained: Trained) -> None:
-        self.trained = trained
+class PictureFinder(Predictor):
+    """A trained retriever."""
+
+    task = "retrieval"
 
     def retrieve(
         self,
@@ -37,16 +39,26 @@ class Retriever:
         scores = self.similarities(recipe, pictures)[0]
         return [(gallery[index], float(scores[index])) for index in np.argsort(-scores, kind="stable")]
 
+    def illustrate(
+        self,
+        video: str | Path,
+        text: str | Path | Recipe,
+        out: str | Path | None = None,
+        parser: FlowGraphParser | None = None,
+    ) -> Recipe:
+        """See `pipelines.illustrate.illustrate`."""
+        return illustrate(video, text, out, self, parser)
+
     @torch.inference_mode()
     def similarities(self, recipe: Recipe, candidates: Sequence[Picture]) -> np.ndarray:
         """How well each candidate shows the state after each change, `(changes, candidates)`.
 
         A change sees its `before` picture, if it has one, and its ancestors in the flow.
         """
-        module: Any = self.trained.module
+        module = self.module
         # Only a change with an after picture is a query. Which picture does not matter: the query never sees it.
         changes = [change.model_copy(update={"after": candidates[0]}) for change in recipe.changes]
-        data: Any = self.trained.data([recipe.model_copy(update={"changes": changes})])
+        data = self.data([recipe.model_copy(update={"changes": changes})])
         [recipe] = data.splits["test"]
         data.extract((recipe, picture) for picture in candidates)
         queries, _ = module(module.encode_pictures(data.collate([recipe], training=False).to(module.device)))

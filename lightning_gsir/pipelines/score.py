@@ -2,36 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from lightning_gsir.datasets.captions.mart_format import read_mart_predictions
-from lightning_gsir.datasets.corpus import records
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import read_json_lines, visible_files
-from lightning_gsir.metrics.agreement import agreement
-from lightning_gsir.metrics.captions import caption_scores
-from lightning_gsir.metrics.dense import dense_scores
-from lightning_gsir.metrics.f1 import Counts
 from lightning_gsir.metrics.pairing import Pairing, pair_by_id
-from lightning_gsir.metrics.segments import pooled_segment_counts, spans
-from lightning_gsir.metrics.structure import structure_scores, trivial_structure
-from lightning_gsir.registry import METRICS, READERS
-from lightning_gsir.runs.folder import PREDICTIONS_FILE
+from lightning_gsir.metrics.segments import spans
+from lightning_gsir.registry import READERS, TASKS
+from lightning_gsir.runs.folder import BY_RECIPE_FILE, PREDICTIONS_FILE, Run
+from lightning_gsir.runs.scores import Scores
 from lightning_gsir.schema import Recipe
+from lightning_gsir.task import Scoring, plugin_scores
 
 
 @dataclass
 class Comparison:
     pairing: Pairing
-    scores: dict[str, float] = field(default_factory=dict)
-    counts: dict[str, Counts] = field(default_factory=dict)  # of entities, edges, pictures and segments
-    control: dict[str, float] = field(default_factory=dict)  # the scores of the trivial structure
-    protocol: str | None = None
-    undefined: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    synthetic: bool = False
+    scores: Scores
+    synthetic: bool
 
 
 def score_files(
@@ -60,47 +51,27 @@ def score_files(
     if not chosen:
         raise UserError(f"{references[0]}: no recipe is left to score. Check --split and --only_predicted.")
 
-    result = _compare(predicted, chosen, protocol or chosen[0].protocol, by_sentence)
+    pairing, scores = pair_by_id(predicted, chosen), Scores()
+    predicted = [ours for ours, _ in pairing.pairs]
+    for name in _tasks(predictions, predicted, chosen):
+        scores.add(TASKS[name]().score(predicted, chosen, Scoring(False, protocol or chosen[0].protocol, by_sentence)))
+        scores.values |= plugin_scores(name, predicted, chosen)
     if len(chosen) < len(gold):
         which = "predicted" if only_predicted else " and ".join(sorted(name or "unsplit" for name in splits))
-        result.notes.append(f"Scored the {len(chosen)} {which} recipes of the {len(gold)} references.")
-    if not (result.scores or result.counts or result.undefined):
+        scores.notes.append(f"Scored the {len(chosen)} {which} recipes of the {len(gold)} references.")
+    if not (scores.values or scores.undefined):
         raise UserError(
             f"{predictions} and {references[0]} have no text, times, graphs or pictures in common to score."
         )
-    return result
+    return Comparison(pairing, scores, any(recipe.synthetic for recipe in chosen))
 
 
-def _compare(predicted: list[Recipe], gold: list[Recipe], protocol: str | None, by_sentence: bool) -> Comparison:
-    result = Comparison(pair_by_id(predicted, gold), synthetic=any(recipe.synthetic for recipe in gold))
-    predicted = [ours for ours, _ in result.pairing.pairs]
-    our_steps, their_steps = ([step for recipe in side for step in recipe.steps] for side in (predicted, gold))
-    written = any(step.text for step in their_steps) and (not our_steps or any(s.text is not None for s in our_steps))
-    timed = bool(spans(our_steps) and spans(their_steps))
-
-    if written:
-        if by_sentence and len(their_steps) <= len(gold) < len(our_steps) and not spans(their_steps):
-            raise UserError("The references are whole paragraphs. For --by_sentence, give references that have steps.")
-        captions = caption_scores(predicted, gold, protocol, by_sentence)
-        result.scores, result.undefined, result.notes = captions.scores, captions.undefined, captions.notes
-        result.protocol = captions.protocol
-    if structure := structure_scores(predicted, gold):
-        result.scores |= structure
-        result.control = structure_scores([trivial_structure(recipe) for recipe in gold], gold)
-    if timed:
-        result.counts["segment"] = pooled_segment_counts(predicted, gold)
-        if untimed := [recipe.id for recipe in predicted if len(spans(recipe.steps)) < len(recipe.steps)]:
-            result.notes.append(f"The scores of times leave out the steps that have none, in {some(untimed)}.")
-    if timed and written:
-        result.scores |= dense_scores(predicted, gold, protocol)
-    if any(recipe.graph or recipe.changes for recipe in predicted):
-        result.counts |= agreement(result.pairing.pairs)
-
-    tasks = {"generation": written, "step_finding": timed, "flow_graph": "entity" in result.counts}
-    for name in METRICS:
-        if tasks.get((metric := METRICS[name]).task):
-            result.scores[name] = float(metric()(records(predicted, Path()), gold))
-    return result
+def _tasks(path: Path, predicted: list[Recipe], gold: list[Recipe]) -> list[str]:
+    """All that apply; or, for a run's predictions that its own task does not recognise, that task alone."""
+    run = Run(path if path.is_dir() else path.parent)
+    own = run.by_recipe()["task"] if (run.path / BY_RECIPE_FILE).is_file() else None
+    applying = [name for name in TASKS if TASKS[name]().applies(predicted, gold)]
+    return applying if own is None or own in applying or own in TASKS.built_in else [own]
 
 
 def _read(path: Path) -> list[Recipe]:
@@ -110,8 +81,8 @@ def _read(path: Path) -> list[Recipe]:
         path = found[0]
     if path.suffix.lower() == ".jsonl":
         lines = list(read_json_lines(path))
-        if lines and isinstance(lines[0][1], dict) and "rank" in lines[0][1]:
-            raise UserError(f"{path}: holds a retriever's ranks. Its scores are in the metrics.json beside it.")
+        if lines and isinstance(lines[0][1], dict) and lines[0][1].keys() & {"rank", "pictures"}:
+            raise UserError(f"{path}: holds ranks or chosen pictures. Its scores are in the metrics.json beside it.")
         return [Recipe.parse(values, f"{path}, line {number}") for number, values in lines]
     if path.is_file() and path.suffix.lower() == ".json" and not any(READERS[n]().recognises(path) for n in READERS):
         return read_mart_predictions(path)

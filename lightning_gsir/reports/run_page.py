@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lightning_gsir.datasets.open import DEMO, open_corpus
 from lightning_gsir.errors import UserError
-from lightning_gsir.reports.examples import Examples
+from lightning_gsir.reports.examples import examples_of
 from lightning_gsir.reports.page import write_page
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.runs.scores import as_rows, caption
@@ -29,8 +29,8 @@ def write_run_page(run: Run, out: Path, data_path: str | None = None) -> None:
     path = data_path or data["path"]
     if not (data_path or path == DEMO or Path(path).exists()):
         raise UserError(f"{path}: the run's data is no longer there. Say where it is with --data.path.")
-    corpus = open_corpus(path, skip_missing=data["skip_missing"])
-    examples = Examples(run, corpus, run.by_recipe()["task"])
+    named = {} if data_path else {name: data[name] for name in ("features", "durations")}
+    corpus = open_corpus(path, skip_missing=data["skip_missing"], **named, **data.get("reader_options") or {})
     header, scores = as_rows(metrics)
     write_page(
         out,
@@ -42,9 +42,7 @@ def write_run_page(run: Run, out: Path, data_path: str | None = None) -> None:
         header=header,
         scores=scores,
         curves=_curves(run.curves()),
-        queries=examples.queries,
-        procedures=examples.procedures,
-        graphs=examples.graphs,
+        examples=examples_of(run, corpus),
     )
 
 

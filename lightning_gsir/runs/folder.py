@@ -2,13 +2,16 @@
 
 import csv
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
+from filelock import FileLock, Timeout
 
+from lightning_gsir.console import is_first_process
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import atomic, read_json, read_text, read_yaml, visible_files, write_text
 
@@ -41,6 +44,28 @@ class Run:
                 continue
             return cls(path)
 
+    @classmethod
+    @contextmanager
+    def claimed(cls, path: str | Path | None, name: str, resume: bool) -> Iterator[Self]:
+        """The folder at `path`, or a new one under `runs/name`, for one training at a time. Left empty, it goes."""
+        if not is_first_process():  # only the first writes
+            yield cls(Path(path or "runs").expanduser())
+            return
+        run = cls(Path(path).expanduser()) if path else cls.numbered(Path("runs") / name)
+        if not (resume and run.config_file.is_file()) and (run.path.is_file() or visible_files(run.path, "**/*")):
+            raise UserError(f"{run.path}: already in use. Choose another --run_dir, or go on with --resume true.")
+        try:
+            lock = FileLock(run.path / ".training").acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"{run.path}: is still training in another process. Wait for that, or stop it.") from None
+        try:
+            with lock:
+                yield run
+        finally:
+            with suppress(OSError):
+                (run.path / ".training").unlink(missing_ok=True)
+                run.path.rmdir()
+
     @property
     def config_file(self) -> Path:
         return self.path / "config.yaml"
@@ -61,20 +86,13 @@ class Run:
                 return path
         raise UserError(f"{self.path}: has no checkpoint yet. Finish it with `lightning fit --resume true --run_dir`.")
 
-    def require_unused(self) -> None:
-        if self.path.is_file() or visible_files(self.path, "**/*"):
-            raise UserError(f"{self.path}: already in use. Choose another --run_dir, or go on with --resume true.")
-
     def config(self) -> dict[str, Any]:
         return read_yaml(self.config_file)
 
-    def begin(self, config: Mapping[str, Any], again: bool) -> None:
-        """Take the folder. A run that is taken up `again` loses its old scores, and the remains of a killed save."""
-        if again:
-            for path in (self.path / METRICS_FILE, *self.path.rglob(".partial-*")):
-                path.unlink(missing_ok=True)
-        else:
-            self.require_unused()
+    def begin(self, config: Mapping[str, Any]) -> None:
+        """A run that is taken up again loses its old scores, and the remains of a killed save."""
+        for path in (self.path / METRICS_FILE, *self.path.rglob(".partial-*")):
+            path.unlink(missing_ok=True)
         write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
 
     @property
@@ -92,7 +110,9 @@ class Run:
         """A row for each epoch. A model that needs no training has none."""
         file = self.path / "metrics.csv"
         rows = csv.DictReader(read_text(file).splitlines()) if file.is_file() else ()
-        return [{name: float(value) for name, value in row.items() if value} for row in rows]
+        return [
+            {name: (int if name == "epoch" else float)(value) for name, value in row.items() if value} for row in rows
+        ]
 
     def write_curves(self, rows: Sequence[Mapping[str, float]]) -> None:
         with atomic(self.path / "metrics.csv") as partial, partial.open("w", newline="") as file:

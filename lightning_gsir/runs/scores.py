@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lightning_gsir.metrics.f1 import Counts
+
 
 @dataclass
 class Scores:
@@ -11,21 +13,35 @@ class Scores:
     controls: dict[str, dict[str, float]] = field(default_factory=dict)  # of untrained baselines, by their names
     by_recipe: dict[str, tuple[float, float]] = field(default_factory=dict)  # the main score is Σ first / Σ second
     protocol: str | None = None
-    notes: list[str] = field(default_factory=list)  # such as why a score is undefined
+    notes: list[str] = field(default_factory=list)  # what a reader should know about the values
+    undefined: dict[str, str] = field(default_factory=dict)  # a score that is not among the values: why
+    counts: dict[str, Counts] = field(default_factory=dict)  # behind the values that are F1, precision and recall
+
+    @classmethod
+    def of_counts(cls, counts: dict[str, Counts], name: str = "{kind}_{measure}") -> "Scores":
+        values = {
+            name.format(kind=kind, measure=measure): getattr(total, measure)
+            for measure in ("f1", "precision", "recall")
+            for kind, total in counts.items()
+        }
+        return cls(values, counts=counts)
+
+    def add(self, other: "Scores") -> None:
+        for name in ("values", "controls", "undefined", "counts"):
+            getattr(self, name).update(getattr(other, name))
+        self.notes += other.notes
+        self.protocol = self.protocol or other.protocol
+
+    def remarks(self) -> list[str]:
+        return [*self.notes, *(f"{name} is undefined: {why}." for name, why in self.undefined.items())]
 
 
-def flatten(scores: Mapping[str, Scores], synthetic: bool) -> dict[str, Any]:
-    """Keys such as `test/r1`, and `test/cosine/r1` for a control."""
-    metrics: dict[str, Any] = {}
-    for split, of_split in scores.items():
-        for prefix, values in {
-            split: of_split.values,
-            **{f"{split}/{n}": v for n, v in of_split.controls.items()},
-        }.items():
-            metrics |= {f"{prefix}/{name}": value for name, value in values.items()}
-        if of_split.protocol:
-            metrics["protocol"] = of_split.protocol
-    return metrics | ({"synthetic": True} if synthetic else {})
+def flatten(scores: Scores, prefix: str = "") -> dict[str, Any]:
+    """With the prefix `test/`, keys such as `test/r1`, and `test/cosine/r1` for a control."""
+    metrics: dict[str, Any] = {f"{prefix}{name}": value for name, value in scores.values.items()}
+    for control, values in scores.controls.items():
+        metrics |= {f"{prefix}{control}/{name}": value for name, value in values.items()}
+    return metrics | ({"protocol": scores.protocol} if scores.protocol else {})
 
 
 def as_rows(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[Any]]]:

@@ -1,1 +1,1 @@
-"""A config in, a run out."""
+"""Training into a run folder, testing, configs, and whole tables."""

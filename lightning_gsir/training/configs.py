@@ -1,15 +1,18 @@
-"""Finding and reading configs, which name classes by their registered names and can run no other code."""
+"""Finding and reading configs. The user's own may name any class; one out of a run or checkpoint can run no code."""
 
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import yaml
 
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.files import read_yaml
-from lightning_gsir.registry import CALLBACKS, DATA_MODULES, MODULES, Registry
+from lightning_gsir.plugins import look_in, named_plugins
+from lightning_gsir.registry import CALLBACKS, DATA_MODULES, MODULES
+from lightning_gsir.runs.folder import Run
 
 Config = dict[str, Any]
 REGISTRY_OF_SECTION = {"model": MODULES, "data": DATA_MODULES}
@@ -39,53 +42,63 @@ def find(name: str | Path, kind: str = "configs") -> Path:
 
 def read_config(name: str | Path) -> Config:
     path = find(name)
-    return checked(read_yaml(path), path)
+    if path.name == "config.yaml" and (Run(path.parent).finished or Run(path.parent).best.parent.is_dir()):
+        return stored_config(read_yaml(path), path)
+    look_for_modules(str(config := read_yaml(path)))
+    return _in_long_form(config, path, may_import=True)
 
 
-def checked(config: Config, source: Path) -> Config:
-    """The config with `model` and `data` in their long form, once it is known to name only permitted classes."""
+def stored_config(config: Config, source: Path, named: str = "") -> Config:
+    """One that may be a stranger's. It may name only Lightning's classes, plugins', and those in the text `named`."""
+    config = _in_long_form(config, source, may_import=False)
+    for section, values in config.items():
+        if section in REGISTRY_OF_SECTION:
+            _check_classes(values["init_args"], source, named, strings_are_classes=False)
+        elif section != "init_from":
+            _check_classes(values, source, named, strings_are_classes=True)
+    return config
+
+
+def look_for_modules(text: str) -> None:
+    """If the user's text names a class in the working folder, let imports find it, as they do under `python`."""
+    if any(Path(f"{name}.py").is_file() or Path(name).is_dir() for name in re.findall(r"(\w+)(?:\.\w+)*\.[A-Z]", text)):
+        look_in(Path.cwd())
+
+
+def with_import_paths(value: Any) -> Any:
+    """The config as LightningCLI takes it. The classes of the model and the data are named to it apart."""
+    if isinstance(value, list):
+        return [with_import_paths(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    paths = {"class_path": CALLBACKS.import_paths().get(name, name)} if (name := value.get("class_path")) else {}
+    sections = {
+        key: {"init_args": value[key].get("init_args", {})}
+        for key in REGISTRY_OF_SECTION
+        if isinstance(value.get(key), dict)
+    }
+    return {key: with_import_paths(item) for key, item in value.items()} | paths | sections
+
+
+def _in_long_form(config: Config, source: Path, may_import: bool) -> Config:
     config = _lower_case(config)
     for section, values in config.items():
         if section in REGISTRY_OF_SECTION:
-            config[section] = _long_form(values, section, source)
-            _check_classes(config[section]["init_args"], source, strings_are_classes=False)
+            config[section] = _section(values, section, source, may_import)
         elif section.startswith(tuple(REGISTRY_OF_SECTION)) and "." in section:
             raise UserError(f"{source}: write '{section}' as nested lines.")
         elif section == "config":
             raise UserError(f"{source}: a config cannot include another. Pass --config once for each.")
-        elif section != "init_from":
-            config[section] = _lower_case(values) if section == "trainer" and isinstance(values, dict) else values
-            _check_classes(values, source, strings_are_classes=True)
+        elif section == "trainer" and isinstance(values, dict):
+            config[section] = _lower_case(values)
     return config
-
-
-def with_import_paths(config: Any, registry: Registry = CALLBACKS) -> Any:
-    """Registered names replaced by what LightningCLI can import."""
-    return _renamed(config, registry, lambda registry: registry.import_paths())
-
-
-def with_registered_names(config: Any, registry: Registry = CALLBACKS) -> Any:
-    return _renamed(config, registry, lambda registry: {path: name for name, path in registry.import_paths().items()})
-
-
-def _renamed(value: Any, registry: Registry, names: Any) -> Any:
-    if isinstance(value, list):
-        return [_renamed(item, registry, names) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: names(registry).get(item, item)
-        if key == "class_path"
-        else _renamed(item, REGISTRY_OF_SECTION.get(key, registry), names)
-        for key, item in value.items()
-    }
 
 
 def _lower_case(values: Config) -> Config:
     return {str(name).lower(): value for name, value in values.items()}
 
 
-def _long_form(values: Any, section: str, source: Path) -> Config:
+def _section(values: Any, section: str, source: Path, may_import: bool) -> Config:
     values = _lower_case(values) if isinstance(values, dict) else {"class_path": values} if values else {}
     name, init_args = values.pop("class_path", None), values.pop("init_args", None) or {}
     if not isinstance(init_args, dict):
@@ -93,38 +106,43 @@ def _long_form(values: Any, section: str, source: Path) -> Config:
     long_form: Config = {"init_args": _lower_case(init_args) | values}
     if name is not None:
         try:
-            long_form["class_path"] = registered_name(str(name), section)
+            long_form["class_path"] = class_name(str(name), section, may_import)
         except UserError as error:
             raise UserError(f"{source}: {error}") from None
     return long_form
 
 
-def registered_name(name: str, section: str) -> str:
-    """The registered name of a model or data module, given in any letter case or as its import path."""
+def class_name(name: str, section: str, may_import: bool) -> str:
+    """What the registry calls a model or data module, given by its name in any letter case or by its import path."""
     registry = REGISTRY_OF_SECTION[section]
     spellings = {key: known for known, path in registry.import_paths().items() for key in (known.lower(), path.lower())}
-    if name.lower() not in spellings:
-        raise registry.unknown(name)
-    return spellings[name.lower()]
+    if name.lower() in spellings:
+        return spellings[name.lower()]
+    if not (may_import and "." in name):
+        return registry.name_of(registry[name])
+    try:
+        return registry.name_of(resolve_name(name))
+    except Exception as error:  # the user's module may fail in any way
+        raise UserError(f"The class {name} could not be imported: {type(error).__name__}: {error}") from None
 
 
-def _check_classes(value: Any, source: Path, strings_are_classes: bool, depth: int = 0) -> None:
+def _check_classes(value: Any, source: Path, named: str, strings_are_classes: bool, depth: int = 0) -> None:
     """jsonargparse imports a `class_path` anywhere, also from YAML inside a string or in a file that a string names;
     and it imports a bare dotted name wherever a class or function is expected."""
     if depth > 12:
         raise UserError(f"{source}: nested too deeply to be a config.")
     if isinstance(value, dict):
         for key, item in value.items():
-            if str(key).endswith("class_path") and not _permitted(str(item)):
+            if str(key).endswith("class_path") and not _permitted(str(item), named):
                 raise _refusal(item, source)
-            _check_classes(item, source, strings_are_classes, depth + 1)
+            _check_classes(item, source, named, strings_are_classes, depth + 1)
     elif isinstance(value, list):
         for item in value:
-            _check_classes(item, source, strings_are_classes, depth + 1)
+            _check_classes(item, source, named, strings_are_classes, depth + 1)
     elif isinstance(value, str):
         if (
             strings_are_classes
-            and not _permitted(value)
+            and not _permitted(value, named)
             and (_importable(value.strip()) or Path(value[:255]).is_file())
         ):
             raise _refusal(value, source)
@@ -133,11 +151,13 @@ def _check_classes(value: Any, source: Path, strings_are_classes: bool, depth: i
         except yaml.YAMLError:
             return
         if inner != value:
-            _check_classes(inner, source, strings_are_classes, depth + 1)
+            _check_classes(inner, source, named, strings_are_classes, depth + 1)
 
 
-def _permitted(name: str) -> bool:
-    return bool(_LIGHTNINGS_OWN.fullmatch(name)) or name in list(CALLBACKS)
+def _permitted(name: str, named: str) -> bool:
+    registered = any(name in names for names in CALLBACKS.import_paths().items())
+    asked_for = name.rpartition(".")[0] in named_plugins or name in re.findall(r"\w+(?:\.\w+)+", named)
+    return bool(_LIGHTNINGS_OWN.fullmatch(name)) or registered or asked_for
 
 
 def _importable(name: str) -> bool:
@@ -147,5 +167,5 @@ def _importable(name: str) -> bool:
 def _refusal(name: object, source: Path) -> UserError:
     return UserError(
         f"{source}: '{name}' is neither registered nor one of Lightning's own classes. "
-        "Register it in a plugin, and pass --plugin FILE."
+        "If you trust it, name its file or module with --plugin."
     )

@@ -1,121 +1,106 @@
-"""Train, choose a checkpoint, and test it."""
+"""`fit`: train, choose a checkpoint, and test it, in a run folder."""
 
-from collections.abc import Sequence
+import json
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from lightning_gsir.callbacks.epochs import Epochs
-from lightning_gsir.console import is_first_process, note
-from lightning_gsir.datasets.splits import fingerprint
-from lightning_gsir.errors import UserError, some
+from lightning_gsir.callbacks.checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
+from lightning_gsir.callbacks.run_log import RunLog
+from lightning_gsir.datamodules.base import RecipeData
+from lightning_gsir.errors import UserError
+from lightning_gsir.files import write_json
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.restoring import restoring
-from lightning_gsir.runs.folder import Run
+from lightning_gsir.modules.checkpoint import Checkpoint
+from lightning_gsir.runs.folder import METRICS_FILE, Run
 from lightning_gsir.training import tracking
-from lightning_gsir.training.checkpoints import Checkpoint, CheckpointWriter
-from lightning_gsir.training.configs import Config, read_config
-from lightning_gsir.training.lightning_cli import Setup
-from lightning_gsir.training.results import Results, score_splits, write_results
+from lightning_gsir.training.results import Results, score_stages
 
+TRAINER_DEFAULTS = {
+    "devices": 1,
+    "max_epochs": 20,
+    "logger": False,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+}
 _WITHOUT_EFFECT = {"cache", "num_workers", "resident"}  # on the results
 
 
 def fit(
-    configs: Sequence[str | Path],
-    options: Sequence[str] = (),
+    model: RecipeModule[Any],
+    data: RecipeData[Any],
     run_dir: str | Path | None = None,
+    *,
     resume: bool = False,
-    init_from: str | Path | None = None,
+    name: str | None = None,
+    config: Mapping[str, Any] | None = None,
+    **trainer_options: Any,
 ) -> Results:
-    """`configs` are files or packaged names, and `options` are LightningCLI's, such as `["--data.path", "here"]`."""
-    run = Run(Path(run_dir).expanduser()) if run_dir else None
-    if resume and run is None:
+    """Train as `Trainer(**trainer_options)` does. The model ends with the weights that validated best, and is tested.
+
+    Args:
+        run_dir: The run folder. By default `runs/<name>/<number>`.
+        resume: Go on from the last finished epoch in `run_dir`, if there is one.
+        name: By default the model's.
+        config: Further sections to record in `config.yaml`.
+    """
+    if resume and run_dir is None:
         raise UserError("--resume true needs the run to go on with. Name it with --run_dir.")
-    resumed = run if resume and run and run.config_file.is_file() else None
-    if run and not resumed and is_first_process():
-        run.require_unused()
-
-    layers = [read_config(config) for config in configs]
-    if resumed:  # its own config stands for the one that named its model; overlays and options go on top
-        stored = read_config(resumed.config_file)
-        layers = [stored, *(layer for layer in layers if "class_path" not in layer.get("model", {}))]
-    elif init_from and not layers:
-        layers = [Checkpoint.read(init_from).model_and_data(other_data=True)]
-    setup = Setup(layers, [*options, *(["--init_from", str(init_from)] if init_from else [])])
-    config, data = setup.resolved(), setup.datamodule
-    if resumed:
-        _require_same_experiment(stored, config, resumed)
-    last = Checkpoint.read(resumed.last) if resumed and resumed.last.is_file() else None
-    model = _make_model(setup, last)
-
-    def claim() -> Run:
-        if not trainer.is_global_zero:
-            return Run(Path())  # only the first process writes
-        claimed = run or Run.numbered(Path("runs") / (Path(configs[0]).stem if configs else setup.names["model"]))
-        claimed.begin(config, again=resumed is not None)
-        note(f"Run folder: {claimed.path}")
-        tracking.log_config(trainer, config)
-        return claimed
-
-    epochs = Epochs(claim, resumable=setup.config.trainer.enable_checkpointing is not False)
-    trainer: Trainer = setup.make_trainer(epochs)
-    trainer.strategy.checkpoint_io = CheckpointWriter(
-        config, data.trained_on | set(map(fingerprint, data.splits["train"]))
-    )
-    tracking.require_login(trainer)
-
-    splits = ["val", "test"] if data.splits["val"] and trainer.limit_val_batches else ["test"]
-    if not trainer.limit_test_batches or trainer.max_epochs == 0 or trainer.max_steps == 0:
-        raise UserError("`fit` trains and then tests. Set the trainer's epochs, steps and test batches to 1 or more.")
-    if any(weights.requires_grad for weights in model.parameters()):
-        trainer.fit(model, datamodule=data, ckpt_path=last.path if last else None, weights_only=True)
-        _load_chosen_weights(trainer, model, epochs.run)
-        metrics = score_splits(trainer, model, data, splits)
-    else:
-        metrics = score_splits(trainer, model, data, splits)
-        epochs.run = claim()
-        trainer.save_checkpoint(epochs.run.best, weights_only=True)
-    if trainer.is_global_zero:
-        write_results(model, "test", metrics, epochs.run.path)
-        tracking.log_results(trainer, epochs.run, data.corpus)
-    return Results(metrics, epochs.run.path)
+    model.data_config, options = data.config(), TRAINER_DEFAULTS | trainer_options
+    plain = {"trainer": {key: value for key, value in options.items() if isinstance(value, str | int | float)}}
+    settings = json.loads(json.dumps({**model.config(), **plain, **(config or {})}, default=str))
+    with Run.claimed(run_dir, name or settings["model"]["class_path"], resume) as run:
+        if resume and run.config_file.is_file():
+            _require_same_experiment(run, settings)
+        log, resumable = RunLog(run, settings), options.pop("enable_checkpointing", None) is not False
+        saving = [BestCheckpoint(run.best, model.monitor), *[LastCheckpoint(run.last)] * resumable]
+        trainer = make_trainer(options, log, *saving)
+        if 0 in (trainer.limit_train_batches, trainer.limit_test_batches, trainer.max_epochs, trainer.max_steps):
+            raise UserError("`fit` trains and then tests. Set the trainer's epochs, steps and batches to 1 or more.")
+        tracking.prepare(trainer, run)
+        if model.learns:
+            trainer.fit(model, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
+            # Only the first process needs to reach the run folder. Frozen pretrained weights are not in the file.
+            chosen = Checkpoint.read(run.best).weights if trainer.is_global_zero else {}
+            model.load_state_dict(trainer.strategy.broadcast(chosen), strict=False)
+        stages = ["val", "test"] if data.splits["val"] and trainer.limit_val_batches else ["test"]
+        metrics = score_stages(trainer, model, data, stages, run.path)
+        if not model.learns:
+            log.on_fit_start(trainer, model)
+            trainer.save_checkpoint(run.best, weights_only=True)
+        if trainer.is_global_zero:
+            write_json(run.path / METRICS_FILE, metrics)  # last, since it marks a run as finished
+            tracking.log_results(trainer, run, data.corpus)
+    return Results(metrics, run.path)
 
 
-def _make_model(setup: Setup, last: Checkpoint | None) -> RecipeModule[Any, Any]:
-    data = setup.datamodule
-    if last:
-        if new := [recipe.id for recipe in data.splits["train"] if fingerprint(recipe) not in last.trained_on]:
-            raise UserError(f"{data.corpus.path} has changed since the run began, at {some(new)}. Use --init_from.")
-        data.trained_on, data.first_epoch = last.trained_on, last.epoch + 1
-        data.adopt(last.spec)
-        with restoring():
-            return setup.make_model(last.spec)
-    if setup.config.init_from:
-        start = Checkpoint.read(setup.config.init_from)
-        data.trained_on = start.trained_on
-        data.check("train", "val", "test")
-        with restoring():
-            start.load_into(setup.make_model(start.spec))  # so that only the vocabularies can differ below
-            data.adopt(data.extend_spec(start.spec))
-            model = setup.make_model(data.spec)
-        start.start(model)
-        return model
-    return setup.make_model(data.spec)
+def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:
+    given, bar = options.get("callbacks") or [], options.get("enable_progress_bar")
+    ours = {
+        "callbacks": [*(given if isinstance(given, list) else [given]), *callbacks],
+        "enable_progress_bar": sys.stderr.isatty() if bar is None else bar,
+    }
+    try:
+        trainer = Trainer(**{**options, **ours})
+    except (MisconfigurationException, ValueError, ImportError) as error:
+        raise UserError(f"trainer: {error}") from None
+    if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
+        trainer.strategy.checkpoint_io = AtomicCheckpointIO()
+    return trainer
 
 
-def _require_same_experiment(stored: Config, config: Config, run: Run) -> None:
+def _require_same_experiment(run: Run, settings: Mapping[str, Any]) -> None:
     for section in ("model", "data"):
-        was, now = ({**c[section]["init_args"], "class_path": c[section]["class_path"]} for c in (stored, config))
-        if changed := [name for name in was.keys() - _WITHOUT_EFFECT if was[name] != now.get(name)]:
+        was, now = (
+            {**c[section]["init_args"], "class_path": c[section]["class_path"]} for c in (run.config(), settings)
+        )
+        if changed := sorted(name for name in was.keys() - _WITHOUT_EFFECT if was[name] != now.get(name)):
             raise UserError(
                 f"{run.path} was started with {section}.{changed[0]} = {was[changed[0]]}. "
                 "Resume with the same settings, or start a new run with --init_from."
             )
-
-
-def _load_chosen_weights(trainer: Trainer, model: RecipeModule[Any, Any], run: Run) -> None:
-    """Only the first process needs to reach the run folder."""
-    weights = Checkpoint.read(run.best).weights if trainer.is_global_zero else {}
-    model.load_state_dict(trainer.strategy.broadcast(weights))

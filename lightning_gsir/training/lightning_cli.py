@@ -1,71 +1,54 @@
-"""LightningCLI, taught registered names and short errors. It parses the options and builds the trainer."""
+"""LightningCLI, taught registered names and short errors. It parses the options and builds the data module."""
 
-import inspect
 import json
-import logging
 import re
-import sys
-import warnings
 from argparse import ArgumentError
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
-from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import Checkpoint
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.utilities import disable_possible_user_warnings
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, instantiate_class
 
-from lightning_gsir.callbacks.signals import ReportStops
 from lightning_gsir.console import result_stream
-from lightning_gsir.datamodules.base import RecipeData, Spec
+from lightning_gsir.datamodules.base import RecipeData
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.modules.base import RecipeModule
-from lightning_gsir.nn.devices import best_device
-from lightning_gsir.registry import DATA_MODULES, MODULES
-from lightning_gsir.training.configs import Config, registered_name, with_import_paths, with_registered_names
-from lightning_gsir.training.precision import default_precision
-
-_TRAINER_DEFAULTS = {
-    "devices": 1,
-    "max_epochs": 20,
-    "logger": False,
-    "num_sanity_val_steps": 0,
-    "enable_model_summary": False,
-    "inference_mode": False,  # in it, autocast converts the weights again for every token
-    "use_distributed_sampler": False,  # the data module deals out its own batches
-}
+from lightning_gsir.nn.devices import best_device, precision_on
+from lightning_gsir.options import options_of
+from lightning_gsir.registry import DATA_MODULES, MODULES, TASKS
+from lightning_gsir.training.configs import Config, class_name, look_for_modules, with_import_paths
+from lightning_gsir.training.fit import TRAINER_DEFAULTS
 
 
 class Setup(LightningCLI):
-    """The configs in order, then the options. Builds the data module; the caller then asks for model and trainer."""
+    """The configs in order, then the options. The caller builds the model, since that needs a spec."""
 
     datamodule: RecipeData[Any]
-    model: RecipeModule[Any, Any]
 
     def __init__(self, configs: Sequence[Config], options: Sequence[str], command: str = "fit") -> None:
-        _quiet_lightning()
-        self.names, options = _class_names(configs, options)
-        classes = {section: {"class_path": name} for section, name in self.names.items()}
+        self.classes, options = _classes(configs, options)
+        named = {section: {"class_path": f"{c.__module__}.{c.__name__}"} for section, c in self.classes.items()}
         # Classes come first and last: jsonargparse must know one before its options, and the last one named wins.
-        arguments = [f"--config={json.dumps(with_import_paths(config))}" for config in (classes, *configs, classes)]
+        arguments = [f"--config={json.dumps(config)}" for config in (named, *map(with_import_paths, configs), named)]
+        helps = {f"--{section}.help": f"--{section}.help={named[section]['class_path']}" for section in named}
         super().__init__(
-            args=[*arguments, *("--help" if option == "--options" else option for option in options)],
+            args=[*arguments, *((helps | {"--options": "--help"}).get(option, option) for option in options)],
             run=False,
-            trainer_defaults=_TRAINER_DEFAULTS,
             seed_everything_default=0,
             save_config_callback=None,
             load_from_checkpoint_support=False,
             parser_kwargs={"exit_on_error": False, "allow_abbrev": False, "prog": f"lightning {command}"},
         )
+        self.model_options: dict[str, Any] = self.config.model.as_dict().get("init_args", {})
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_lightning_class_args(Trainer, "trainer")
-        parser.set_defaults({f"trainer.{name}": value for name, value in self.trainer_defaults.items()})
+        parser.set_defaults({f"trainer.{name}": value for name, value in TRAINER_DEFAULTS.items()})
         # The spec stays away from jsonargparse, which would import any `class_path` in a stranger's checkpoint.
         parser.add_subclass_arguments(RecipeModule, "model", skip={"spec"}, instantiate=False, fail_untyped=False)
         parser.add_lightning_class_args(RecipeData, "data", subclass_mode=True)
@@ -85,47 +68,35 @@ class Setup(LightningCLI):
             raise UserError(self._explain(str(error))) from None
         self.datamodule = self.config_init.data
 
-    def make_model(self, spec: Spec) -> RecipeModule[Any, Any]:
-        init_args = self.config.model.get("init_args")
-        self.model = MODULES[self.names["model"]](spec=spec, **(init_args.as_dict() if init_args else {}))
-        return self.model
+    def trainer_options(self, trained_in: str | None = None) -> dict[str, Any]:
+        """Unless the user names a precision, it is the one that the model was `trained_in`, or else the fastest."""
+        options, fastest = (
+            dict(vars(self.config_init.trainer)),
+            "bf16-mixed" if self.classes["model"].gains_from_bf16 else "32-true",
+        )
+        device = torch.device("cpu") if options["accelerator"] == "cpu" else best_device()
+        self.config.trainer.precision = options["precision"] or precision_on(device, trained_in or fastest)
+        given = options["callbacks"] or []
+        return options | {
+            "precision": self.config.trainer.precision,
+            "callbacks": given if isinstance(given, list) else [given],
+        }
 
-    def make_trainer(self, *checkpointing: Callback) -> Trainer:
-        self._add_configure_optimizers_method_to_model(None)
-        settings = self.config_init.trainer
-        several = settings.devices not in (1, "1", [0]) or settings.num_nodes > 1
-        strategy = settings.strategy
-        if isinstance(strategy, str) and re.search("spawn|fork|notebook", strategy):
-            raise UserError(f"The strategy '{strategy}' would leave the predictions in other processes. Use 'ddp'.")
-        if strategy == "ddp" or (strategy == "auto" and several):
-            strategy = "ddp_find_unused_parameters_true"  # a share of a batch need not reach every weight
-        given = settings.callbacks or []
-        callbacks = [*(given if isinstance(given, list) else [given]), ReportStops(), *checkpointing]
-        bar = settings.enable_progress_bar
-        device = torch.device("cpu") if settings.accelerator == "cpu" else best_device()
-        try:
-            return self.instantiate_trainer(
-                strategy=strategy,
-                callbacks=callbacks,
-                enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
-                precision=settings.precision or default_precision(self.model, device),
-                enable_progress_bar=sys.stderr.isatty() if bar is None else bar,
-            )
-        except (MisconfigurationException, ValueError) as error:
-            raise UserError(f"trainer: {error}") from None
+    def set_optimizer(self, model: RecipeModule[Any]) -> None:
+        """`--optimizer` takes the place of the model's optimiser and schedule, and `--lr_scheduler` of its schedule."""
+        optimizer, scheduler = (self.config_init.get(name) for name in ("optimizer", "lr_scheduler"))
+        if optimizer or scheduler:
+            model.configure_optimizers = partial(_optimizers, model, optimizer, scheduler)  # type: ignore[method-assign]
 
-    def resolved(self) -> Config:
-        """Every setting, with registered names, and with paths that hold from any folder."""
-        config = with_registered_names(yaml.safe_load(self.parser.dump(self.config, skip_none=False)))
-        data = config["data"]["init_args"]
-        for values, name in ((data, "path"), (data, "features"), (data, "durations"), (config, "init_from")):
-            if values[name] not in (None, "demo"):
-                values[name] = str(Path(values[name]).expanduser().resolve())
-        return config
+    def other_sections(self) -> Config:
+        """Every setting but those of the model and the data, which know their own."""
+        config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        config["init_from"] = config["init_from"] and str(Path(config["init_from"]).expanduser().resolve())
+        return {section: values for section, values in config.items() if section not in self.classes}
 
     def _explain(self, error: str) -> str:
-        owners = {"model": MODULES[self.names["model"]], "data": DATA_MODULES[self.names["data"]], "trainer": Trainer}
-        known = [f"{section}.{name}" for section, owner in owners.items() for name in parameters_of(owner)]
+        owners = self.classes | {"trainer": Trainer}
+        known = [f"{section}.{name}" for section, owner in owners.items() for name in options_of(owner)]
         known += [*owners, "config", "run_dir", "resume", "init_from", "ckpt_path", "seed_everything", "out", "json"]
         keys = re.findall(r'Parser key "([\w.]+)"', error)
         if unknown := re.search(
@@ -142,39 +113,32 @@ class Setup(LightningCLI):
         return f"{'.'.join(dict.fromkeys(keys))}: {reason.strip(' -.')[:300]}.{value}".lstrip(": ")
 
 
-def _class_names(configs: Sequence[Config], options: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def _classes(configs: Sequence[Config], options: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
     """The model and data module that are named last, and the options without `--model NAME` and `--data NAME`."""
+    look_for_modules(str(options))
     names = {s: c[s]["class_path"] for c in configs for s in ("model", "data") if "class_path" in c.get(s, {})}
-    remaining, helps, words = [], [], iter(options)
+    remaining, words = [], iter(options)
     for word in words:
-        if asked := re.fullmatch(r"--(model|data)\.help", word):
-            helps.append(asked[1])
-        elif named := re.fullmatch(r"--(model|data)(?:\.class_path)?(?:=(.*))?", word):
-            names[named[1]] = registered_name(named[2] or next(words, ""), named[1])
+        if named := re.fullmatch(r"--(model|data)(?:\.class_path)?(?:=(.*))?", word):
+            names[named[1]] = class_name(named[2] or next(words, ""), named[1], may_import=True)
         else:
             remaining.append(word)
     if "model" not in names:
         raise UserError("No model is named. Pass a config, such as --config gsir; `lightning list` shows them all.")
-    takes = MODULES[names["model"]].data_module
-    if not issubclass(DATA_MODULES[names.setdefault("data", takes)], DATA_MODULES[takes]):
-        raise UserError(f"The model '{names['model']}' takes the data module '{takes}', not '{names['data']}'.")
-    paths = with_import_paths({section: {"class_path": name} for section, name in names.items()})
-    return names, [*(f"--{section}.help={paths[section]['class_path']}" for section in helps), *remaining]
+    model = MODULES[names["model"]]
+    takes = TASKS[model.task]().part("data_module")
+    if not issubclass(data := DATA_MODULES[names["data"]] if "data" in names else takes, takes):
+        wanted = DATA_MODULES.name_of(takes)
+        raise UserError(f"The model '{names['model']}' takes the data module '{wanted}', not '{names['data']}'.")
+    return {"model": model, "data": data}, remaining
 
 
-def parameters_of(owner: type) -> list[str]:
-    initialisers: list[Callable[..., None]] = [
-        vars(cls)["__init__"] for cls in owner.__mro__ if "__init__" in vars(cls)
-    ]
-    names = {name for initialiser in initialisers for name in inspect.signature(initialiser).parameters}
-    return sorted(names - {"self", "args", "kwargs", "spec"})
-
-
-def _quiet_lightning() -> None:
-    """Leave out the tips, and the warnings about what is done here on purpose."""
-    for name in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    disable_possible_user_warnings()
-    warnings.filterwarnings(
-        "ignore", message=r".*(isinstance\(treespec|functional.all_gather is|Total length of .* is zero).*"
-    )
+def _optimizers(model: RecipeModule[Any], optimizer: Any, scheduler: Any) -> Any:
+    chosen = instantiate_class(model.parameters(), optimizer) if optimizer else model.make_optimizer()
+    if not scheduler:
+        return chosen
+    schedule = {"scheduler": instantiate_class(chosen, scheduler)}
+    if monitor := getattr(schedule["scheduler"], "monitor", None):  # a validation score is new only so often
+        every = model.trainer.check_val_every_n_epoch if monitor.startswith("val/") else 1
+        schedule |= {"monitor": monitor, "frequency": every or 1}
+    return {"optimizer": chosen, "lr_scheduler": schedule}

@@ -1,16 +1,17 @@
 """Weights & Biases. Nothing here acts, or imports wandb, unless the trainer was given a `WandbLogger`."""
 
-import os
+from pathlib import Path
 from typing import Any
 
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import WandbLogger
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.reports.examples import TOP, Examples, Shown
+from lightning_gsir.files import read_text, write_text
+from lightning_gsir.registry import TASKS
+from lightning_gsir.reports.examples import Example, Shown, examples_of
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.schema import Corpus
-from lightning_gsir.training.configs import Config
 
 _MOST_EXAMPLES = 100  # the report page has them all
 
@@ -19,22 +20,29 @@ def _loggers(trainer: Trainer) -> list[WandbLogger]:
     return [logger for logger in trainer.loggers if isinstance(logger, WandbLogger)]
 
 
-def require_login(trainer: Trainer) -> None:
-    """Left alone, wandb would wait at a prompt, or fail only after the features have been extracted."""
+class _RememberId(Callback):
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.is_global_zero:
+            write_text(self.file, _loggers(trainer)[0].experiment.id)
+
+
+def prepare(trainer: Trainer, run: Run) -> None:
+    """A resumed run goes on logging to the same run there. With nobody logged in, wandb would wait at a prompt."""
     for logger in _loggers(trainer):
         import wandb
 
+        trainer.callbacks.append(_RememberId(file := run.path / "wandb_id.txt"))  # type: ignore[attr-defined]
+        if file.is_file() and not logger._wandb_init["id"]:
+            logger._wandb_init["id"] = read_text(file).strip()
         if logger._offline:
-            os.environ["WANDB_MODE"] = "offline"  # the logger sets this too late for wandb.setup
+            logger._wandb_init["mode"] = "offline"  # the logger's own way comes too late after a `wandb.setup`
         mode = logger._wandb_init.get("mode") or wandb.setup().settings.mode
         # With a run already open, `login` says no whoever is logged in.
         if mode in ("online", "shared") and wandb.run is None and not wandb.login(prompt=False, verify=False):
             raise UserError("Nobody is logged in to Weights & Biases. Run `wandb login`, or set WANDB_MODE=offline.")
-
-
-def log_config(trainer: Trainer, config: Config) -> None:
-    for logger in _loggers(trainer):
-        logger.log_hyperparams(config)
 
 
 def log_results(trainer: Trainer, run: Run, corpus: Corpus) -> None:
@@ -43,7 +51,10 @@ def log_results(trainer: Trainer, run: Run, corpus: Corpus) -> None:
         import wandb
 
         experiment = logger.experiment
-        experiment.log(_tables(Examples(run, corpus, run.by_recipe()["task"], _MOST_EXAMPLES)) | run.metrics())
+        tables = zip(
+            TASKS[run.by_recipe()["task"]].tables, _rows(examples_of(run, corpus, _MOST_EXAMPLES)), strict=True
+        )
+        experiment.log({name: _table(rows) for name, rows in tables if rows} | run.metrics())
         if logger._log_model:
             artifact = wandb.Artifact(f"model-{experiment.id}", type="model", metadata=run.metrics())
             artifact.add_file(str(run.best))
@@ -51,48 +62,29 @@ def log_results(trainer: Trainer, run: Run, corpus: Corpus) -> None:
         experiment.finish()
 
 
-def _tables(examples: Examples) -> dict[str, Any]:
+def _rows(examples: list[Example]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """Those of the examples' tables, and one for each example's drawings."""
     import wandb
 
-    def cells(pictures: list[Shown | None], as_images: bool) -> list[Any]:
+    def drawn(example: Example) -> dict[str, Any]:
+        return {name: wandb.Html(svg, inject=False, data_is_not_path=True) for name, svg in example.figures.items()}
+
+    rows = [{"recipe": example.recipe, "title": example.title, **row} for example in examples for row in example.rows]
+    return rows, [{"recipe": example.recipe, **drawn(example)} for example in examples if example.figures]
+
+
+def _table(rows: list[dict[str, Any]]) -> Any:
+    import wandb
+
+    has_images = any(isinstance(value, Shown) and value.image for row in rows for value in row.values())
+
+    def cell(value: Any) -> Any:
         """A column holds one type: images where the corpus has them, and else their names."""
-        if not as_images:
-            return [picture and picture.name for picture in pictures]
-        return [wandb.Image(p.image, caption=p.name) if p and p.image else None for p in pictures]
+        if isinstance(value, Shown):
+            return (value.image and wandb.Image(value.image, caption=value.name)) if has_images else value.name
+        if isinstance(value, list):
+            return " ".join(f"[{words}]{label}" if label else words for words, label in value)
+        return value
 
-    def html(svg: str | None) -> Any:
-        return svg and wandb.Html(svg, inject=False, data_is_not_path=True)
-
-    has_images = any(query.answer.image for query in examples.queries)
-    tables = {
-        "retrieved_pictures": (
-            ["recipe", "change", "rank", "before", "true", *(f"top {place + 1}" for place in range(TOP))],
-            [
-                [
-                    q.recipe,
-                    q.text,
-                    q.rank,
-                    *cells([q.before, q.answer, *q.top, *[None] * (TOP - len(q.top))], has_images),
-                ]
-                for q in examples.queries
-            ],
-        ),
-        "generated_recipes": (
-            ["recipe", "step", "picture", "predicted", "reference"],
-            [
-                [procedure.gold.id, number, *cells([picture], as_images=True), predicted, reference]
-                for procedure in examples.procedures
-                for number, (picture, predicted, reference) in enumerate(procedure.rows, 1)
-            ],
-        ),
-        "structures": (
-            ["recipe", "predicted", "reference"],
-            [
-                [p.gold.id, html(p.structures["predicted"]), html(p.structures.get("reference"))]
-                for p in examples.procedures
-                if "predicted" in p.structures
-            ],
-        ),
-        "flow_graphs": (["recipe", "predicted"], [[graph.id, html(graph.svg)] for graph in examples.graphs]),
-    }
-    return {name: wandb.Table(columns=columns, data=rows) for name, (columns, rows) in tables.items() if rows}
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    return wandb.Table(columns=columns, data=[[cell(row.get(name)) for name in columns] for row in rows])

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from lightning_gsir.datasets.captions.densecap import _read_durations
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError
-from lightning_gsir.experiments.plan import Experiment
+from lightning_gsir.modules.generator.papers.word_vectors import read_word_vectors
 from lightning_gsir.text.ingredient_list import read_ingredients
-from lightning_gsir.text.word_vectors import read_word_vectors
 from lightning_gsir.training.configs import read_config
+from lightning_gsir.training.experiment import Experiment
 
 WORDS = [("Cut", "Ac-B"), ("red", "F-B"), ("leek", "F-I")]
 WIKIHOW = {

@@ -5,12 +5,12 @@ from weakref import WeakSet
 import pytest
 import yaml
 from lightning.pytorch import LightningModule
+from lightning_gsir.garbage import without_collecting
 from toy import TINY_RETRIEVER, toy_records, write_toy
 
-from lightning_gsir.experiments.plan import Experiment
-from lightning_gsir.garbage import without_collecting
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.configs import find, packaged
+from lightning_gsir.training.experiment import Experiment
 
 AWKWARD = "=50% | <b>_{x}"
 EXPERIMENT = {
@@ -86,5 +86,5 @@ def test_the_packaged_experiments_are_sound(lightning, name, monkeypatch):
     def stop(cell):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("lightning_gsir.experiments.reproduce._run", stop)
+    monkeypatch.setattr("lightning_gsir.training.reproduce._run", stop)
     assert "runs to do" in lightning("reproduce", name, "--out", "out", "--jobs", 1, code=130).err

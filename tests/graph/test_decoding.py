@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from lightning_gsir.graph.acyclic import likely_edges
-from lightning_gsir.graph.arborescence import best_heads
+from lightning_gsir.modules.flow_graph.joint.acyclic import likely_edges
+from lightning_gsir.modules.flow_graph.paper.arborescence import best_heads
 
 
 def square(elements, largest):

@@ -2,8 +2,8 @@ from flow_graphs import graph_of, graphs
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from lightning_gsir.graph.pairs import EntityPairs
 from lightning_gsir.graph.tags import tag_numbers, tagged_entities
+from lightning_gsir.modules.flow_graph.pairs import EntityPairs
 
 TYPES = ["Ac", "F", "I"]
 

@@ -9,10 +9,10 @@ from flow_graphs import graph_of, write_tiny_encoder
 import lightning_gsir
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
-from lightning_gsir.graph import windows
+from lightning_gsir.modules.flow_graph.joint import windows
+from lightning_gsir.pipelines.predictor import load
 from lightning_gsir.schema import Entity, Recipe
-from lightning_gsir.training.fit import fit
-from lightning_gsir.training.trained import Trained
+from lightning_gsir.training.commands import fit_configs as fit
 
 FOODS = ["lettuce", "cucumber", "leek", "tomato", "pepper"]
 TEXT = "Cut the lettuce and the cucumber. Put them in a bowl and mix."
@@ -74,7 +74,7 @@ def test_gold_annotations_do_not_reach_the_end_to_end_graph(joint):
         [Entity(start=1, end=3, type="X"), Entity(start=0, end=1, type="T")],
         [],
     )
-    first, second = Trained.load(joint.folder).predict([gold, misleading])
+    first, second = load(joint.folder).predict([gold, misleading])
     assert first.graph == second.graph
     assert second.on_gold_entities.entities == misleading.graph.entities
 

@@ -12,10 +12,10 @@ from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.features.pixels import PixelEncoder
 from lightning_gsir.features.siglip import SiglipEncoder
-from lightning_gsir.nn.generation.embedding import Sizes
-from lightning_gsir.nn.generation.recall import Recall
+from lightning_gsir.modules.generator.copying.recall import Recall
+from lightning_gsir.modules.generator.embedding import Sizes
+from lightning_gsir.pipelines.predictor import load
 from lightning_gsir.schema import Features, Recipe, Step
-from lightning_gsir.training.trained import Trained
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/my_generator.py"
 SMALL = ["--model.width=32", "--model.heads=2", "--model.learning_rate=7e-3", "--trainer.precision=32-true"]
@@ -83,7 +83,7 @@ def test_the_copy_generator_copies_unseen_names_that_match_the_pictures(lightnin
 def test_a_recalled_sentence_needs_its_ingredients_on_the_list_or_no_list(lightning, tmp_path):
     data = write_kitchen(tmp_path / "data", sentences=("Cut the {}!", "Fry the {}!"))
     fit(lightning, "procedure", data, *SMALL, "--data.recurring=1", "--model.picture_dropout=0", epochs=30)
-    gold, trained = open_corpus(data).recipes[0], Trained.load("run")
+    gold, trained = open_corpus(data).recipes[0], load("run")
     bare, other = trained.predict([gold.model_copy(update={"ingredients": names}) for names in ([], ["kale"])])
     assert [step.text for step in bare.steps] == [step.text for step in gold.steps]
     assert all("kale" in step.text for step in other.steps)
@@ -101,7 +101,7 @@ def test_japanese_and_new_words_after_init_from(lightning, tmp_path):
     second = write_kitchen(tmp_path / "second", foods=["豆腐", "白菜", "大根"], **japanese)
     fit(lightning, "procedure", first, *SMALL, run="start")
     metrics, _ = fit(lightning, "procedure", second, *SMALL, "--init_from=start", epochs=25)
-    before, after = (Trained.load(run).module.tokenizer.vocabulary for run in ("start", "run"))
+    before, after = (load(run).module.tokenizer.vocabulary for run in ("start", "run"))
     assert after[: len(before)] == before and "腐" in after[len(before) :]
     assert metrics["test/bleu1"] > 85
 
@@ -126,7 +126,7 @@ def test_densecaps_layout_with_one_and_forty_steps_no_list_and_short_clips(light
         lightning, config, features.parent, *options, "--data.text_positions=5", "--data.holdout=0"
     )
     assert [len(recipe.steps) for recipe in predicted] == [1, 40, 3]
-    assert metrics["protocol"] == "mart" and Trained.load("run").spec["picture_width"] == 9
+    assert metrics["protocol"] == "mart" and load("run").spec["picture_width"] == 9
 
 
 def test_a_blind_model_reads_no_picture_and_starts_from_word_vectors(lightning, tmp_path):
@@ -137,7 +137,7 @@ def test_a_blind_model_reads_no_picture_and_starts_from_word_vectors(lightning, 
     options = ["--model.word_width=2", "--model.word_vectors=glove.txt", "--model.learning_rate=1e-6"]
     fit(lightning, "mart", data, *SMALL, "--data.blind=true", *options)
     Path("glove.txt").unlink()
-    module = Trained.load("run").module
+    module = load("run").module
     [tofu] = module.tokenizer.encode("tofu")
     assert module.network.embed.word.weight[tofu].tolist() == pytest.approx([7, -7], abs=0.01)
 
@@ -180,7 +180,7 @@ def test_a_picture_encoder_trains_inside_a_generator(lightning, small_demo, monk
     weights = []
     for rate in (0, 0.01):
         fit(lightning, "procedure", small_demo, *options, f"--model.encoder_learning_rate={rate}", run=f"{rate}")
-        weights.append(next(Trained.load(f"{rate}").module.picture_encoder.parameters()))
+        weights.append(next(load(f"{rate}").module.picture_encoder.parameters()))
     assert not torch.equal(*weights)
 
 
@@ -211,4 +211,4 @@ def test_our_config_cuts_no_training_sentence(lightning, tmp_path):
     )
     options = ["--run_dir=run", "--trainer.max_epochs=1", "--model.samples=0"]
     assert "are cut" not in lightning("fit", "--config=procedure", f"--data.path={kitchen}", *SMALL, *options).err
-    assert Trained.load("run").spec["text_positions"] == 74
+    assert load("run").spec["text_positions"] == 74

@@ -23,7 +23,7 @@ def model_of(name, data):
     torch.manual_seed(0)
     model = MODULES[name](data.spec, **({} if name == "change_retriever" else {"text_width": 16, "word_width": 8}))
     if name == "change_retriever":
-        model.network.calibration.fit(data.training_pairs())
+        model.calibrate(data)
     return model.eval()
 
 
@@ -58,8 +58,8 @@ def test_a_batch_holds_no_times_or_names(data):
 @given(st.integers(0, 999))
 def test_a_shift_moves_a_recipes_times_together(data, epoch):
     recipe = data.corpus.recipes[1]
-    data._epoch = epoch
-    shifted = data._shifted(recipe, data.random(recipe))
+    data._drawing_for = epoch
+    shifted = data.shifted(recipe, data.random(recipe))
     offsets = {round(new.after - old.after, 6) for new, old in zip(shifted.changes[:2], recipe.changes, strict=False)}
     assert offsets != {0} and (len(offsets) == 1 or shifted.changes[0].after == 0 or shifted.changes[1].after == 8)
     assert all(0 <= change.after <= 11 for change in shifted.changes)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.graph.tags import can_be_tagged, likely_entities, tagged_entities
-from lightning_gsir.nn.flow_graph.crf import Crf, entity_probabilities, log_partition, viterbi
-from lightning_gsir.nn.flow_graph.span_tagger import SpanTagger, span_probabilities
+from lightning_gsir.modules.flow_graph.crf import Crf, entity_probabilities, log_partition, viterbi
+from lightning_gsir.modules.flow_graph.joint.span_tagger import SpanTagger, span_probabilities
 
 
 @given(st.integers(1, 6), st.integers(1, 3), st.integers(0, 10**6), st.sampled_from([1, 40]))

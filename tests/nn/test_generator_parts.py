@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from lightning_gsir.modules.generator.embedding import Sizes
+from lightning_gsir.modules.generator.papers.structure_aware_network import EPSILON, Adjacency
+from lightning_gsir.modules.generator.papers.transformer_xl_layer import RelativeAttention
 from lightning_gsir.nn.attention import Attention, Cache, Layout
-from lightning_gsir.nn.basics import Dropout, linear, sinusoids
 from lightning_gsir.nn.decoding import sample, search
-from lightning_gsir.nn.generation.embedding import Sizes
-from lightning_gsir.nn.generation.structure_aware import EPSILON, Adjacency
-from lightning_gsir.nn.generation.transformer_xl import RelativeAttention
+from lightning_gsir.nn.kernels import linear
+from lightning_gsir.nn.layers import sinusoids
 from lightning_gsir.nn.packing import Packed
 from lightning_gsir.nn.procedures import Procedures
 from lightning_gsir.text.tokenizers import BOS, EOS

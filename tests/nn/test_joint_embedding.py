@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.datamodules.changes import pack_changes
-from lightning_gsir.nn.retrieval.joint_embedding import JointEmbedding, sample_negatives, triplet_loss
+from lightning_gsir.modules.retriever.joint_network import JointEmbedding, sample_negatives, triplet_loss
 from lightning_gsir.schema import Recipe
 
 WIDTH = 6

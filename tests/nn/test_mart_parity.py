@@ -6,9 +6,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from lightning_gsir.nn.generation.embedding import Sizes
-from lightning_gsir.nn.generation.mart import MartLayer
-from lightning_gsir.nn.generation.recurrent import RecurrentTransformer
+from lightning_gsir.modules.generator.embedding import Sizes
+from lightning_gsir.modules.generator.papers.mart_layer import MartLayer
+from lightning_gsir.modules.generator.papers.recurrent_network import RecurrentTransformer
 from lightning_gsir.nn.procedures import Procedures
 
 STEP_COUNTS = [3, 1, 5]

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_gsir.modules.segmenter import span_quality
-from lightning_gsir.nn.step_finding.spans import align_in_order, best_spans, change_points
+from lightning_gsir.modules.segmenter.spans import align_in_order, best_spans, change_points
+from lightning_gsir.modules.segmenter.temporal import span_quality
 
 
 def tilings(rows):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.nn.flow_graph.text_encoder import TextEncoder, describe_encoder
+from lightning_gsir.modules.flow_graph.joint.text_encoder import TextEncoder, describe_encoder
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from lightning_gsir.pipelines.checks import own_features
 from videos import write_numbered, write_sound
 
 import lightning_gsir
@@ -10,13 +11,12 @@ from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.datasets.subtitles import read_subtitles
 from lightning_gsir.errors import UserError
 from lightning_gsir.metrics.segments import segment_counts, spans
-from lightning_gsir.pipelines.checks import own_features
 from lightning_gsir.reports.recipe_page import write_recipe_folder
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.changes_by_rule import changes_by_rule
 from lightning_gsir.text.ingredient_list import read_ingredients
-from lightning_gsir.training.fit import fit
+from lightning_gsir.training.commands import fit_configs as fit
 
 SMALL = {
     "segmenter": ["--trainer.max_epochs=15", "--model.width=16", "--model.learning_rate=0.01", "--data.batch_size=1"],

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.text.consensus import choose_paragraph
-from lightning_gsir.text.pointers import decode_with_pointers, encode_with_pointers
+from lightning_gsir.modules.generator.copying.consensus import choose_paragraph
+from lightning_gsir.modules.generator.copying.pointers import decode_with_pointers, encode_with_pointers
+from lightning_gsir.modules.generator.papers.word_vectors import read_word_vectors
 from lightning_gsir.text.tokenizers import UNK, Tokenizer
-from lightning_gsir.text.word_vectors import read_word_vectors
 
 ENGLISH = ["Cut the tomato.", "Fry the tomato, then add 1/2 cup of crème fraîche."]
 JAPANESE = ["玉ねぎを刻みます", "フライパンに油を入れます", "玉ねぎを炒めます"]

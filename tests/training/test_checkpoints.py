@@ -9,9 +9,9 @@ import torch
 import yaml
 from toy import tiny_fit, toy_records, write_toy
 
-from lightning_gsir.modules.joint_embedding import FlowRetriever
+from lightning_gsir.modules.checkpoint import Checkpoint
+from lightning_gsir.modules.retriever.joint_embedding import FlowRetriever
 from lightning_gsir.runs.folder import Run
-from lightning_gsir.training.checkpoints import Checkpoint
 
 # Kills the process in the middle of writing its nth checkpoint.
 KILLER = """

@@ -8,8 +8,8 @@ import yaml
 from toy import TINY_RETRIEVER, tiny_fit, toy_records, write_toy
 
 from lightning_gsir.cli.main import main
+from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.runs.folder import Run
-from lightning_gsir.training.checkpoints import Checkpoint
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from toy import tiny_fit, write_toy
 
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.registry import MODULES
 from lightning_gsir.runs.folder import Run
-from lightning_gsir.training.checkpoints import Checkpoint
 from lightning_gsir.training.configs import packaged, read_config
 
 # Of the 6 training recipes the last batch has one, so a process has nothing to do. Plain gradient descent shows a

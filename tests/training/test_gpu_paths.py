@@ -11,9 +11,9 @@ from toy import toy_records, write_toy
 
 from lightning_gsir.datamodules import procedure
 from lightning_gsir.datamodules.resident import Resident
-from lightning_gsir.experiments import reproduce
-from lightning_gsir.experiments.plan import Experiment
+from lightning_gsir.training import reproduce
 from lightning_gsir.training.configs import read_config
+from lightning_gsir.training.experiment import Experiment
 from lightning_gsir.training.lightning_cli import Setup
 
 GPU = torch.device("cuda:0")

@@ -10,13 +10,14 @@ from pathlib import Path
 import pytest
 from toy import write_toy
 
-from lightning_gsir.registry import REGISTRIES, plugin_files
+from lightning_gsir.plugins import named_plugins
+from lightning_gsir.registry import REGISTRIES
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 
 def forget_plugins():
-    plugin_files.clear()
+    named_plugins.clear()
     for registry in REGISTRIES.values():
         for name in set(registry) - registry.built_in:
             del registry._targets[name]

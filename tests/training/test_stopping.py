@@ -9,9 +9,9 @@ from tiny import tiny_options
 from toy import tiny_fit, write_toy
 
 from lightning_gsir.callbacks.retrieval import RetrievalScorer
+from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.runs.scores import Scores
-from lightning_gsir.training.checkpoints import Checkpoint
 
 SIGNALLER = """
 import os, signal, sys

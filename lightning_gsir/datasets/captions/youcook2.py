@@ -1,6 +1,7 @@
 """YouCook2 and ActivityNet Captions: the official annotations, MART's files and Nishimura et al.'s ingredient files."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,12 @@ _PREFIXED_ID = re.compile(r"v_.{11}")  # a YouTube id has 11 characters, and may
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|training|val|validation|test|testing)(?![a-z])")
 
 
+@dataclass
 class YouCook2Reader(Reader):
     """Reads one annotation file, or those of a folder. A video that two files describe gets two references."""
+
+    features: Path | None = None  # a folder of features that is kept apart from the annotations
+    durations: Path | None = None
 
     def recognises(self, path: Path) -> bool:
         return bool(_annotation_files(path))

@@ -1,0 +1,54 @@
+"""`Spec`: what a model takes from its training data. Each task adds its own fields."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class Statistics(BaseModel):
+    """What is measured on the training data, and shapes no weight. A run that starts from another measures anew."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    trained_on: list[str] = Field([], repr=False)  # recognises the training recipes, so that none is ever scored
+    fps: float | None = None  # of the pictures' features
+
+
+class Spec(BaseModel):
+    """What fixes the shapes and the meaning of the weights, such as widths and vocabularies; and `statistics`.
+
+    `spec["name"]` reads a field of either. A plugin's data module may add fields that hold plain values.
+    """
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    statistics: Statistics
+    pretrained: bool = True  # False when all weights will come from a checkpoint, so that none need be downloaded
+    encoder: str | None = None  # that made the pictures' features
+    finetune: bool = False  # the model holds that encoder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _statistics_apart(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        values, statistics = dict(values), dict(values.get("statistics", {}))
+        kind: Any = cls.model_fields["statistics"].annotation
+        statistics |= {name: values.pop(name) for name in values.keys() & kind.model_fields.keys()}
+        return values | {"statistics": statistics}
+
+    def state(self) -> dict[str, Any]:
+        """As one flat dictionary of plain values, from which `Spec(**state)` makes it again."""
+        values = self.model_dump(exclude_unset=True)
+        return values.pop("statistics") | values
+
+    def __or__(self, changes: Mapping[str, Any]) -> Self:
+        return self.model_validate(self.state() | dict(changes))
+
+    def __getitem__(self, name: str) -> Any:
+        return (dict(self.statistics) | dict(self))[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return default if (value := (dict(self.statistics) | dict(self)).get(name)) is None else value
+
+    def __contains__(self, name: str) -> bool:
+        return self.get(name) is not None

@@ -1,1 +1,0 @@
-"""Whole tables: rows, folds and seeds."""

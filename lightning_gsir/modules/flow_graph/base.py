@@ -1,0 +1,59 @@
+"""The base of the flow graph parsers."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from lightning_gsir.callbacks.flow_graph import Parse
+from lightning_gsir.datamodules.flow_graph import FlowGraphBatch, FlowGraphSpec
+from lightning_gsir.errors import UserError
+from lightning_gsir.modules.base import RecipeModule
+from lightning_gsir.schema import Edge, Entity, FlowGraph
+
+
+class FlowGraphModule(RecipeModule[FlowGraphBatch]):
+    """A subclass writes `graph_loss`, `tag` and `link`, each for one recipe. `spec` names the `types` and `labels`."""
+
+    task = "flow_graph"
+    spec: FlowGraphSpec
+    finds_edges: ClassVar[bool] = True
+
+    def __init__(self, spec: FlowGraphSpec, **kwargs: Any) -> None:
+        if self.finds_edges and not spec.labels:
+            raise UserError("No training recipe has an edge. Annotate some, or train --config tagger.")
+        super().__init__(spec, **kwargs)
+
+    def graph_loss(self, graph: FlowGraph) -> Tensor:
+        """The loss of one gold graph, summed over it. A model without trainable weights needs none."""
+        raise NotImplementedError
+
+    def encode(self, text: FlowGraph) -> Any:
+        """Work that `tag` and `link` share, done once for a graph that has only words."""
+        return text
+
+    @abstractmethod
+    def tag(self, encoded: Any) -> list[Entity]:
+        """The entities, in text order."""
+
+    def link(self, encoded: Any, graph: FlowGraph) -> list[Edge]:
+        """The edges between the graph's entities, of which there are two or more."""
+        return []
+
+    @property
+    def monitor(self) -> str:
+        return "val/edge_f1" if self.finds_edges else "val/entity_f1"
+
+    def loss(self, batch: FlowGraphBatch) -> Tensor:
+        return torch.stack([self.graph_loss(graph) for graph in batch.graphs]).mean()
+
+    def predict(self, batch: FlowGraphBatch) -> list[Parse]:
+        parses = []
+        for given in batch.graphs:
+            encoded = self.encode(text := FlowGraph(lines=given.lines))
+            found, gold = (text.model_copy(update={"entities": each}) for each in (self.tag(encoded), given.entities))
+            for graph in (found, gold):
+                graph.edges = self.link(encoded, graph) if len(graph.entities) > 1 else []
+            parses.append(Parse(found, gold))
+        return parses

@@ -1,0 +1,1 @@
+"""Our parser, on a pretrained encoder."""

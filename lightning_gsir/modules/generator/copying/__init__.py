@@ -1,0 +1,1 @@
+"""Our generator, which copies the names of ingredients."""

@@ -1,0 +1,1 @@
+"""The structure-aware generator, and its baselines MART and Transformer-XL."""

@@ -1,0 +1,1 @@
+"""Giving each step its own picture."""

@@ -1,1 +1,0 @@
-"""The taggers' and parsers' networks."""

@@ -1,1 +1,0 @@
-"""Scoring and choosing spans of a video."""
