@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from tiny import forget_plugins
 
 from lightning_gsir.cli.main import main
 
@@ -55,7 +56,8 @@ def lightning(capsys, tmp_path, monkeypatch):
         assert outcome.code == code, outcome.err
         return outcome
 
-    return run
+    yield run
+    forget_plugins()
 
 
 @pytest.fixture(scope="session")

@@ -45,6 +45,10 @@ class BestCheckpoint(ModelCheckpoint):
         if self.monitor in trainer.callback_metrics:
             super().on_validation_end(trainer, module)
 
+    def check_monitor_top_k(self, trainer: Trainer, current: Any = None) -> bool:
+        """Of equal scores, as a small validation split soon gives, the later weights have learnt more."""
+        return super().check_monitor_top_k(trainer, current) or bool(current == self.kth_value)
+
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         if self.best_model_score is None:
             trainer.save_checkpoint(self.format_checkpoint_name({}), weights_only=True)

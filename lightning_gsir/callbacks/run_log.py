@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 10
 class RunLog(Callback):
     """Writes `config.yaml`, and a row of `metrics.csv` for each epoch.
 
-    It writes nothing until the data has passed its checks, so that a mended command can use the same folder.
+    It writes nothing until the data and the options have passed their checks, so that a mended command can use the same folder.
     """
 
     def __init__(self, run: Run, config: Mapping[str, Any]) -> None:
@@ -25,7 +25,7 @@ class RunLog(Callback):
         self._validated = False
         self._started = self._reported = time.monotonic()
 
-    def on_fit_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero:
             self.run.begin(self.config)
             note(f"Run folder: {self.run.path}")

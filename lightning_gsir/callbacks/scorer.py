@@ -41,8 +41,14 @@ class Scorer(Callback):
         self._batches: list[list[int]] = []  # the positions that this process answers for
 
     def combine(self, outputs: list[Any], gold: list[Recipe], data: Any) -> list[Any]:
-        """From the module's outputs for a whole split to its predictions, as by ranking a gallery."""
-        return outputs
+        """From the module's outputs for a whole split to its predictions, as by ranking a gallery.
+
+        By default an output is a dictionary of the predicted fields of a `Recipe`.
+        """
+        pairs = zip(gold, outputs, strict=True)
+        return [
+            Recipe.parse({"id": recipe.id, **fields}, f"The prediction for '{recipe.id}'") for recipe, fields in pairs
+        ]
 
     def score(self, evaluation: Evaluation, quick: bool) -> Scores:
         """The task's scores. A subclass adds what needs more than the recipes, such as a control."""

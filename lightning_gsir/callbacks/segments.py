@@ -8,7 +8,7 @@ from lightning_gsir.callbacks.scorer import Evaluation, Scorer
 from lightning_gsir.datamodules.segments import SegmentData
 from lightning_gsir.metrics.segments import Span
 from lightning_gsir.runs.scores import Scores
-from lightning_gsir.schema import Recipe
+from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.task import Scoring
 from lightning_gsir.video.rows import step_within
 
@@ -26,6 +26,10 @@ class SegmentScorer(Scorer):
         scores, gold, data = super().score(evaluation, quick), evaluation.gold, evaluation.data
         if not quick:
             cuts = np.linspace(0, 1, round(data.spec.statistics.mean_steps) + 1)
-            equal = self.combine([list(pairwise(cuts * data.store.duration(recipe))) for recipe in gold], gold, data)
+            times = (pairwise(cuts * data.store.duration(recipe)) for recipe in gold)
+            equal = [
+                Recipe(id=r.id, steps=[Step(start=s, end=e) for s, e in own])
+                for r, own in zip(gold, times, strict=True)
+            ]
             scores.controls["equal_cuts"] = self.task.score(equal, gold, Scoring()).values
         return scores

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from traceback import walk_tb
 
 from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result, table
@@ -48,7 +49,10 @@ def run(args: argparse.Namespace) -> Result:
             results = fit_configs(args.config, args.others, run_dir, resume, args.init_from)
         else:
             results = evaluate(args.command, args.ckpt_path or args.run_dir, args.config, args.others, args.out)
-    except MisconfigurationException as error:
+    except (MisconfigurationException, ValueError) as error:
+        *_, (frame, _) = walk_tb(error.__traceback__)
+        if not frame.f_globals["__name__"].startswith("lightning."):  # only Lightning's own are about its options
+            raise
         raise UserError(f"trainer: {error}") from None
     header, rows = as_rows(results.metrics)
     written = [f"Written to {results.folder}"] if results.folder else []

@@ -44,13 +44,13 @@ def read_config(name: str | Path) -> Config:
     path = find(name)
     if path.name == "config.yaml" and (Run(path.parent).finished or Run(path.parent).best.parent.is_dir()):
         return stored_config(read_yaml(path), path)
-    look_for_modules(str(config := read_yaml(path)))
-    return _in_long_form(config, path, may_import=True)
+    config = read_yaml(path)
+    return _in_long_form(config, path, named=str(config))
 
 
 def stored_config(config: Config, source: Path, named: str = "") -> Config:
     """One that may be a stranger's. It may name only Lightning's classes, plugins', and those in the text `named`."""
-    config = _in_long_form(config, source, may_import=False)
+    config = _in_long_form(config, source, named)
     for section, values in config.items():
         if section in REGISTRY_OF_SECTION:
             _check_classes(values["init_args"], source, named, strings_are_classes=False)
@@ -80,11 +80,12 @@ def with_import_paths(value: Any) -> Any:
     return {key: with_import_paths(item) for key, item in value.items()} | paths | sections
 
 
-def _in_long_form(config: Config, source: Path, may_import: bool) -> Config:
+def _in_long_form(config: Config, source: Path, named: str) -> Config:
+    look_for_modules(named)
     config = _lower_case(config)
     for section, values in config.items():
         if section in REGISTRY_OF_SECTION:
-            config[section] = _section(values, section, source, may_import)
+            config[section] = _section(values, section, source, named)
         elif section.startswith(tuple(REGISTRY_OF_SECTION)) and "." in section:
             raise UserError(f"{source}: write '{section}' as nested lines.")
         elif section == "config":
@@ -98,7 +99,7 @@ def _lower_case(values: Config) -> Config:
     return {str(name).lower(): value for name, value in values.items()}
 
 
-def _section(values: Any, section: str, source: Path, may_import: bool) -> Config:
+def _section(values: Any, section: str, source: Path, named: str) -> Config:
     values = _lower_case(values) if isinstance(values, dict) else {"class_path": values} if values else {}
     name, init_args = values.pop("class_path", None), values.pop("init_args", None) or {}
     if not isinstance(init_args, dict):
@@ -106,7 +107,7 @@ def _section(values: Any, section: str, source: Path, may_import: bool) -> Confi
     long_form: Config = {"init_args": _lower_case(init_args) | values}
     if name is not None:
         try:
-            long_form["class_path"] = class_name(str(name), section, may_import)
+            long_form["class_path"] = class_name(str(name), section, _is_named(str(name), named))
         except UserError as error:
             raise UserError(f"{source}: {error}") from None
     return long_form
@@ -156,8 +157,12 @@ def _check_classes(value: Any, source: Path, named: str, strings_are_classes: bo
 
 def _permitted(name: str, named: str) -> bool:
     registered = any(name in names for names in CALLBACKS.import_paths().items())
-    asked_for = name.rpartition(".")[0] in named_plugins or name in re.findall(r"\w+(?:\.\w+)+", named)
+    asked_for = name.rpartition(".")[0] in named_plugins or _is_named(name, named)
     return bool(_LIGHTNINGS_OWN.fullmatch(name)) or registered or asked_for
+
+
+def _is_named(name: str, text: str) -> bool:
+    return name in re.findall(r"\w+(?:\.\w+)+", text)
 
 
 def _importable(name: str) -> bool:

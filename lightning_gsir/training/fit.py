@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import BatchSizeFinder, LearningRateFinder
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
@@ -60,8 +61,7 @@ def fit(
         log, resumable = RunLog(run, settings), options.pop("enable_checkpointing", None) is not False
         saving = [BestCheckpoint(run.best, model.monitor), *[LastCheckpoint(run.last)] * resumable]
         trainer = make_trainer(options, log, *saving)
-        if 0 in (trainer.limit_train_batches, trainer.limit_test_batches, trainer.max_epochs, trainer.max_steps):
-            raise UserError("`fit` trains and then tests. Set the trainer's epochs, steps and batches to 1 or more.")
+        _require_a_whole_run(trainer, data)
         tracking.prepare(trainer, run)
         if model.learns:
             trainer.fit(model, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
@@ -71,7 +71,7 @@ def fit(
         stages = ["val", "test"] if data.splits["val"] and trainer.limit_val_batches else ["test"]
         metrics = score_stages(trainer, model, data, stages, run.path)
         if not model.learns:
-            log.on_fit_start(trainer, model)
+            log.on_train_start(trainer, model)
             trainer.save_checkpoint(run.best, weights_only=True)
         if trainer.is_global_zero:
             write_json(run.path / METRICS_FILE, metrics)  # last, since it marks a run as finished
@@ -92,6 +92,15 @@ def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:
     if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
     return trainer
+
+
+def _require_a_whole_run(trainer: Trainer, data: RecipeData[Any]) -> None:
+    share = trainer.limit_test_batches
+    tested = int(share * len(data.test_dataloader())) if 0 < share < 1 else share
+    if 0 in (trainer.limit_train_batches, tested, trainer.max_epochs, trainer.max_steps):
+        raise UserError("`fit` trains and then tests. Set the trainer's epochs, steps and batches to 1 or more.")
+    if any(isinstance(callback, BatchSizeFinder | LearningRateFinder) for callback in trainer.callbacks):  # type: ignore[attr-defined]
+        raise UserError("A finder would change the settings that the run records. Use Lightning's `Tuner` first.")
 
 
 def _require_same_experiment(run: Run, settings: Mapping[str, Any]) -> None:

@@ -76,7 +76,7 @@ def test_gold_annotations_do_not_reach_the_end_to_end_graph(joint):
     )
     first, second = load(joint.folder).predict([gold, misleading])
     assert first.graph == second.graph
-    assert second.on_gold_entities.entities == misleading.graph.entities
+    assert second.graph.entities == gold.graph.entities
 
 
 def test_parse_as_json_a_table_a_drawing_and_a_corpus(joint, lightning, tmp_path):

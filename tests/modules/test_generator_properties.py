@@ -11,7 +11,7 @@ import torch
 
 from lightning_gsir.datamodules.procedure import ProcedureData
 from lightning_gsir.datasets.corpus import write_corpus
-from lightning_gsir.nn.attention import Attention
+from lightning_gsir.nn.kernels import fast_kernels
 from lightning_gsir.registry import MODULES
 from lightning_gsir.schema import Features, Recipe, Step
 from lightning_gsir.text.tokenizers import EOS, UNK
@@ -137,14 +137,12 @@ def test_the_order_of_the_list_changes_no_text(generator):
     assert ours == theirs
 
 
-def test_the_training_path_equals_the_fused_one_and_reaches_every_weight(generator, monkeypatch):
+def test_the_cpu_kernels_give_the_plain_loss_which_reaches_every_weight(generator):
     module, collate, recipes = generator
     batch = collate(recipes, True)
-    fused = module.loss(batch)
-    for part in module.modules():
-        monkeypatch.setattr(part, "training", isinstance(part, Attention))
-    loss = module.loss(batch)
-    torch.testing.assert_close(loss, fused)
+    with fast_kernels(torch.device("cpu"), on_cpu=True):
+        loss = module.loss(batch)
+    torch.testing.assert_close(loss, module.loss(batch))
     # No sentence recurs here and no name has a vector, so the weights for those have nothing to learn.
     used = [item for item in module.named_parameters() if not item[0].startswith(("recall.", "planner.match"))]
     names, weights = zip(*used, strict=True)

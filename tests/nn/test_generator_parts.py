@@ -13,7 +13,7 @@ from lightning_gsir.modules.generator.papers.structure_aware_network import EPSI
 from lightning_gsir.modules.generator.papers.transformer_xl_layer import RelativeAttention
 from lightning_gsir.nn.attention import Attention, Cache, Layout
 from lightning_gsir.nn.decoding import sample, search
-from lightning_gsir.nn.kernels import linear
+from lightning_gsir.nn.kernels import fast_kernels, linear
 from lightning_gsir.nn.layers import sinusoids
 from lightning_gsir.nn.packing import Packed
 from lightning_gsir.nn.procedures import Procedures
@@ -130,7 +130,8 @@ def test_the_fast_linear_has_torchs_values_and_gradients(rows):
 
 
 def test_the_fast_dropout_drops_its_share_and_keeps_the_mean():
-    dropped = Dropout(0.1)(torch.ones(333, 333))
+    with fast_kernels(torch.device("cpu"), on_cpu=True):
+        dropped, kept = torch.nn.Dropout(0.1)(torch.ones(333, 333)), torch.nn.Dropout(0.1).eval()(torch.ones(9))
     assert (dropped == 0).float().mean() == pytest.approx(0.1, abs=0.005)
     assert dropped.mean() == pytest.approx(1, abs=0.005)
-    assert Dropout(0.1).eval()(torch.ones(9)).eq(1).all()
+    assert kept.eq(1).all()

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from lightning_gsir.pipelines.checks import own_features
 from videos import write_numbered, write_sound
 
 import lightning_gsir
@@ -108,10 +107,10 @@ def test_mistakes_get_one_message(lightning, run, gold):
     assert "sound only" in error("illustrate", write_sound(Path("song.m4a")), "empty.txt")
     assert "holds no steps" in error("illustrate", gold.video, "empty.txt")
     assert "for step finding, not for generation" in error("describe", gold.video, "--run_dir", run("change_points"))
-    trained = lightning_gsir.load(run("change_points")).trained
-    trained.spec["encoder"] = "showlab/EgoVLP"
-    with pytest.raises(UserError, match="showlab/EgoVLP, which is not an encoder that can be run here"):
-        own_features(trained)
+    trained = lightning_gsir.load(run("change_points"))
+    trained.spec.encoder = "showlab/EgoVLP"
+    with pytest.raises(UserError, match="showlab/EgoVLP, which cannot be run here"):
+        trained.find_steps(gold.video)
     assert not Path("out").exists()
 
 

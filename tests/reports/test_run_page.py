@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 from tiny import tiny_options
@@ -23,7 +22,7 @@ def marked_up(small_demo, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("config", "place"), [("retriever", "h3"), ("structure_aware", "svg text"), ("parser", "p.text")]
+    ("config", "place"), [("retriever", "h3"), ("structure_aware", "svg text"), ("parser", "td:has(mark)")]
 )
 def test_users_text_stays_text(lightning, browser, marked_up, config, place):
     lightning("fit", *tiny_options(config), "--data.path", marked_up, "--run_dir=run")
@@ -32,5 +31,5 @@ def test_users_text_stays_text(lightning, browser, marked_up, config, place):
     assert page.locator("script").count() == 0
     assert any(SCRIPT in text for text in page.locator(place).all_text_contents())
     if config == "retriever":
-        ranks = [int(re.search(r"rank (\d+)", text)[1]) for text in page.locator("h3").all_text_contents()]
+        ranks = [int(text) for text in page.locator("section td:first-child").all_text_contents()]
         assert ranks == sorted(ranks, reverse=True) and page.locator("section").first.locator("img").count() == 7

@@ -11,6 +11,7 @@ from toy import toy_records, write_toy
 
 from lightning_gsir.datamodules import procedure
 from lightning_gsir.datamodules.resident import Resident
+from lightning_gsir.nn.kernels import fast_kernels
 from lightning_gsir.training import reproduce
 from lightning_gsir.training.configs import read_config
 from lightning_gsir.training.experiment import Experiment
@@ -21,7 +22,7 @@ GPU = torch.device("cuda:0")
 
 def generator(config, corpus, *options):
     setup = Setup([read_config(config)], [f"--data.path={corpus}", *GENERATOR, *options])
-    return setup.make_model(setup.datamodule.spec), setup.datamodule
+    return setup.classes["model"](setup.datamodule.spec, **setup.model_options), setup.datamodule
 
 
 @pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="this torch has no CUDA tensors, even fake ones")
@@ -41,10 +42,10 @@ def test_the_loss_mixes_no_devices_or_types_under_cudas_autocast(config, small_d
     assert (logits.device, logits.dtype, len(logits)) == (GPU, torch.bfloat16, len(batch.tokens))
 
 
-def test_cudnns_attention_is_off_once_a_model_is_built(small_demo):
-    torch.backends.cuda.enable_cudnn_sdp(True)
-    generator("mart", small_demo)
-    assert not torch.backends.cuda.cudnn_sdp_enabled()
+def test_cudnns_attention_is_off_only_while_a_model_computes_on_a_gpu():
+    with fast_kernels(GPU, on_cpu=True):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_resident_tensors_stay_within_their_room():
@@ -90,6 +91,6 @@ def test_small_runs_share_a_gpu(monkeypatch, tmp_path, gpus, gigabytes, cores, j
     with pytest.raises(KeyboardInterrupt):
         options = {"data.path": str(write_toy(tmp_path / "toy", toy_records(splits=False)))}
         reproduce.reproduce(Experiment.read("gsir_table3"), tmp_path / "out", options)
-    cells, taken = together.call_args.args
+    cells, taken, _ = together.call_args.args
     assert (taken, alone.call_count) == (jobs, jobs > gpus)
     assert len(cells) + alone.call_count == 50

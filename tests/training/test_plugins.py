@@ -8,25 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from tiny import forget_plugins
 from toy import write_toy
 
-from lightning_gsir.plugins import named_plugins
-from lightning_gsir.registry import REGISTRIES
-
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-
-
-def forget_plugins():
-    named_plugins.clear()
-    for registry in REGISTRIES.values():
-        for name in set(registry) - registry.built_in:
-            del registry._targets[name]
-
-
-@pytest.fixture(autouse=True)
-def no_plugins_left():
-    yield
-    forget_plugins()
 
 
 @pytest.mark.parametrize(("name", "limit"), [("my_retriever", 40), ("my_generator", 40), ("my_format", 30)])
@@ -74,8 +59,9 @@ def test_an_installed_plugin_works_beside_a_broken_one(tmp_path):
     assert done.stderr.count("The plugin 'bad' (no_such_module) is broken") == 1
 
 
-def test_a_broken_plugin_file_is_named_and_stops_nothing(lightning, tmp_path):
+def test_a_broken_plugin_that_the_user_names_is_an_error(lightning, tmp_path):
     (tmp_path / "bad.py").write_text("def (")
-    outcome = lightning("list", "--plugin=bad.py", "--plugin", EXAMPLES / "my_format.py", "--json")
-    assert "bad.py is broken" in outcome.err
+    for name in ("bad.py", "absent.py", "no_such_module"):
+        assert f"The plugin {name} could not be imported" in lightning("list", "--plugin", name, code=2).err
+    outcome = lightning("list", "--plugin", EXAMPLES / "my_format.py", "--json")
     assert outcome.json["readers"]["steps_files"] == "Steps as lines of start|end|text."

@@ -77,6 +77,19 @@ def test_a_run_that_is_already_open_is_used(lightning, wandb, tmp_path):
     assert opened.config["model"]["class_path"] == "flow_retriever"
 
 
+def test_a_resumed_run_keeps_its_id_and_each_cell_of_a_table_has_its_own(lightning, wandb, tmp_path, monkeypatch):
+    def ids():
+        return [path.name.split("-")[3] for path in tmp_path.glob("wandb/offline-run-*")]
+
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    lightning(*tiny_fit(write_toy(tmp_path / "data"), "run", "--config=wandb"))
+    lightning("fit", "--resume=true", "--run_dir=run", "--trainer.max_epochs=3")
+    assert set(ids()) == {Path("run/wandb_id.txt").read_text()}
+    Path("table.yaml").write_text("{title: T, scores: [r1], seeds: [0, 1], rows: [{name: ours, config: gsir}]}")
+    lightning("reproduce", "table.yaml", "--out=table", "--config=wandb", "--data.path=data", "--trainer.max_epochs=1")
+    assert len(set(ids())) == 3
+
+
 def test_the_sweep_sets_options_that_exist():
     sweep = yaml.safe_load((find("gsir").parent / "sweeps/gsir.yaml").read_text())
     setup = Setup([read_config("gsir")], [f"--{name}=4" for name in sweep["parameters"]])

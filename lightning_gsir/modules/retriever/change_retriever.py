@@ -30,6 +30,8 @@ class ChangeRetriever(Retriever):
         apart: The share of the loss that trains each expert alone, so that none hides behind the others.
     """
 
+    gains_from_cpu_kernels = True
+
     def __init__(
         self,
         spec: GsirSpec,

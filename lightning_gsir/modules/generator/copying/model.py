@@ -44,6 +44,7 @@ class CopyGenerator(Generator):
     """
 
     gains_from_bf16 = False  # its matrices are too small
+    gains_from_cpu_kernels = True
 
     def __init__(
         self,

@@ -1,11 +1,11 @@
 import csv
+import gc
 from statistics import fmean, stdev
 from weakref import WeakSet
 
 import pytest
 import yaml
 from lightning.pytorch import LightningModule
-from lightning_gsir.garbage import without_collecting
 from toy import TINY_RETRIEVER, toy_records, write_toy
 
 from lightning_gsir.runs.folder import Run
@@ -67,8 +67,11 @@ def test_no_model_outlives_its_cell(reproduce, tmp_path, monkeypatch):
         models.add(model)
 
     monkeypatch.setattr(LightningModule, "on_fit_end", count)
-    with without_collecting():
+    gc.disable()
+    try:
         reproduce()
+    finally:
+        gc.enable()
     assert earlier == [0, 0]
 
 

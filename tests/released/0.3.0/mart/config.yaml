@@ -1,0 +1,98 @@
+seed_everything: 0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 40
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: false
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: mart
+  init_args:
+    memory_cells: 1
+    width: 8
+    heads: 2
+    layers: 1
+    word_width: 8
+    dropout: 0.0
+    label_smoothing: 0.1
+    word_vectors: null
+    beams: 1
+    learning_rate: 0.03
+    weight_decay: 0.01
+    warmup: 0.1
+    schedule: linear
+    average_decay: 0.9999
+    patience: 25
+    encoder_learning_rate: 1.0e-05
+data:
+  class_path: procedure
+  init_args:
+    ingredients: shuffled
+    blind: false
+    clip_positions: 100
+    text_positions: 22
+    tokenizer: auto
+    min_count: 1
+    pieces: 1000
+    name_prompt: null
+    recurring: 0
+    hidden_lists: 0.0
+    min_batches: 1
+    protocol: null
+    by_sentence: false
+    resident: 0.25
+    eval_batch_size: null
+    encoder: resnet50.a1_in1k
+    fps: 2.0
+    cache: null
+    finetune: false
+    path: /data/released/kitchen
+    features: null
+    durations: null
+    skip_missing: false
+    batch_size: 2
+    holdout: 0.0
+    fold: null
+    folds: 10
+    pool_val: false
+    split_seed: 0
+    num_workers: 0
+init_from: null
+optimizer: null
+lr_scheduler: null

@@ -1,0 +1,99 @@
+seed_everything: 0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 20
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 10
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: false
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: false
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: copy_generator
+  init_args:
+    width: 8
+    heads: 2
+    dropout: 0.25
+    copy: true
+    coverage: true
+    samples: 4
+    picture_dropout: 0.5
+    name_dropout: 0.3
+    learn_needs: true
+    beams: 1
+    learning_rate: 0.02
+    weight_decay: 0.1
+    warmup: 0.05
+    schedule: linear
+    average_decay: 0.99
+    patience: null
+    encoder_learning_rate: 1.0e-05
+data:
+  class_path: procedure
+  init_args:
+    ingredients: shuffled
+    blind: false
+    clip_positions: 10
+    text_positions: null
+    tokenizer: auto
+    min_count: 2
+    pieces: 1000
+    name_prompt: a photo of cooking with NAME.
+    recurring: 3
+    hidden_lists: 0.05
+    min_batches: 16
+    protocol: null
+    by_sentence: false
+    resident: 0.25
+    eval_batch_size: 64
+    encoder: siglip
+    fps: 2.0
+    cache: null
+    finetune: false
+    path: /data/released/kitchen
+    features: null
+    durations: null
+    skip_missing: false
+    batch_size: 16
+    holdout: 0.05
+    fold: null
+    folds: 10
+    pool_val: false
+    split_seed: 0
+    num_workers: 0
+init_from: null
+optimizer: null
+lr_scheduler: null

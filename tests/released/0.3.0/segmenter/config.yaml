@@ -1,0 +1,79 @@
+seed_everything: 0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 15
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 5
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: false
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: false
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: segmenter
+  init_args:
+    width: 4
+    layers: 4
+    dropout: 0.1
+    threshold: 0.2
+    learning_rate: 0.02
+    weight_decay: 0.05
+    warmup: 0.1
+    schedule: cosine
+    average_decay: null
+    patience: null
+    encoder_learning_rate: 1.0e-05
+data:
+  class_path: segments
+  init_args:
+    eval_batch_size: 8
+    encoder: resnet50.a1_in1k
+    fps: 2.0
+    cache: null
+    finetune: false
+    path: /data/released/kitchen
+    features: null
+    durations: null
+    skip_missing: false
+    batch_size: 2
+    holdout: 0.1
+    fold: null
+    folds: 10
+    pool_val: false
+    split_seed: 0
+    num_workers: 0
+init_from: null
+optimizer: null
+lr_scheduler: null
