@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError
@@ -12,7 +13,9 @@ from lightning_gsir.schema import Picture, Recipe, Step
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.rows import spread_times
 
-_PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF")  # not EPS, for which Pillow runs a program
+register_heif_opener()
+
+_PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "TIFF")  # not EPS: Pillow runs a program for it
 THUMBNAIL_SIDE = 16
 _BEFORE_THE_END = 0.25  # seconds; the frame at the end of a step is already the next one's
 
@@ -29,7 +32,7 @@ def read_photo(path: Path) -> Image.Image:
             photo = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:  # the last two are libheif's
         raise UserError(f"{path}: cut short, damaged or not a photo ({error}). Save it again as JPEG or PNG.") from None
     if photo.mode.startswith("I;16"):  # `convert` would clip it to white
         photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
