@@ -1,14 +1,23 @@
 """Dividing recipes into training, validation and test, so that nothing is on two sides."""
 
 import hashlib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+import regex
+
+from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError, some
+from lightning_gsir.identity import bytes_identity, sampled_identity
 from lightning_gsir.schema import Corpus, Recipe
 
 Splits = dict[str, list[Recipe]]
+_MARK_CHARACTERS = 16
+_NO_CONTENT = bytes_identity(b"")  # empty files are gaps, not copies of each other
+_NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
 def has_splits(corpus: Corpus) -> bool:
@@ -46,8 +55,17 @@ def hold_aside(recipes: list[Recipe], share: float, seed: int = 0) -> tuple[list
     return _take(recipes, groups[: min(max(1, round(len(groups) * share)), len(groups) - 1)])
 
 
+def marks(recipe: Recipe) -> set[str]:
+    """Two recipes are the same data if they share a mark.
+
+    Marks come from the content of the video, feature files and photos. Only a recipe with none that can be read is
+    known by its text, whatever its letter case, spacing and punctuation.
+    """
+    return set(_content_marks(recipe).values()) or _text_marks(recipe)
+
+
 def fingerprint(recipe: Recipe) -> str:
-    """Tells a recipe again in another copy of its corpus, but not a stranger that happens to share its id."""
+    """How the checkpoints of version 0.3.0 list their training recipes. Later ones list `marks`."""
     photos = [Path(step.image).name for step in recipe.steps if step.image]
     content: Sequence[object] = photos or [(step.text, step.start) for step in recipe.steps]
     changes = [(change.action, change.object) for change in recipe.changes if not recipe.steps]
@@ -58,34 +76,60 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def _recordings(recipe: Recipe) -> list[str]:
-    return [path for path in (recipe.video, recipe.features and recipe.features.path) if path]
+def _content_marks(recipe: Recipe) -> dict[str, str]:
+    """By path, for the files that can be read. Whatever needs one of the others says what is wrong with it."""
+    found = {}
+    for path in dict.fromkeys(recipe.paths()):
+        with suppress(OSError):
+            if (identity := sampled_identity(path)) != _NO_CONTENT:
+                found[path] = identity[:_MARK_CHARACTERS]
+    return found
+
+
+def _text_marks(recipe: Recipe) -> set[str]:
+    """Of the instructions, in whichever form the recipe has them; failing that, of its title and ingredients."""
+    lines = recipe.graph.lines if recipe.graph else []
+    forms: list[Sequence[str | None]] = [
+        [step.text for step in recipe.steps],
+        [word for line in lines if line.section == "steps" for word in line.words],
+        [text for change in recipe.changes for text in (change.action, change.object, change.destination)],
+        [recipe.title, *recipe.ingredients],
+    ]
+    for texts in forms:
+        text = unicodedata.normalize("NFKC", "".join(filter(None, texts))).casefold()
+        if letters := _NOT_LETTER_OR_DIGIT.sub("", text):
+            return {_digest(letters)}
+    return set()
 
 
 def _given_splits(corpus: Corpus) -> Splits:
     if without := [recipe.id for recipe in corpus.recipes if not recipe.split]:
         raise UserError(f"{corpus.path}: no split is given for {some(without)}. Give one for every recipe, or none.")
-    first_use: dict[str, Recipe] = {}
-    for recipe in corpus.recipes:
-        for path in _recordings(recipe):
-            if (other := first_use.setdefault(path, recipe)).split != recipe.split:
+    first_use: dict[str, tuple[Recipe, str]] = {}
+    for recipe in progress(corpus.recipes, "Comparing files", delay=2):
+        contents = _content_marks(recipe)
+        for path in recipe.paths():
+            other, other_path = first_use.setdefault(contents.get(path, path), (recipe, path))
+            if other.split != recipe.split:
+                copy = "" if other_path == path else f", as its copy {path},"
                 raise UserError(
-                    f"{path} is used by '{other.id}' in {other.split} and by '{recipe.id}' in {recipe.split}. "
-                    "Put the recipes of one video in one split."
+                    f"{other_path} is used by '{other.id}' in {other.split} and{copy} by '{recipe.id}' in "
+                    f"{recipe.split}. Put recipes that share a video, photo or feature file in one split."
                 )
     return {name: [recipe for recipe in corpus.recipes if recipe.split == name] for name in ("train", "val", "test")}
 
 
 def _shuffled_groups(recipes: Sequence[Recipe], seed: int) -> list[set[str]]:
-    """The ids of recipes that share a `group` or a video, in an order that is independent of the file's."""
+    """The ids of recipes that share a `group`, a file or a mark, in an order that is independent of the file's."""
     group_of = {recipe.id: {recipe.id} for recipe in recipes}
     sharing = defaultdict(list)
-    for recipe in recipes:
-        for key in _recordings(recipe) + ([f"group {recipe.group}"] if recipe.group else []):
+    for recipe in progress(recipes, "Comparing files", delay=2):
+        for key in {*marks(recipe), *recipe.paths(), *([f"group {recipe.group}"] if recipe.group else [])}:
             sharing[key].append(recipe.id)
     for first, *others in sharing.values():
         for other in others:
-            if (joining := group_of[other]) is not (group := group_of[first]):
+            joining, group = sorted((group_of[other], group_of[first]), key=len)  # moving the smaller is quicker
+            if joining is not group:
                 group |= joining
                 group_of.update(dict.fromkeys(joining, group))
     groups = {id(group): group for group in group_of.values()}.values()

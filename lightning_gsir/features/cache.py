@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from lightning_gsir.features.encoder import encoder_identity
+from lightning_gsir.features.encoder import LOCAL_WEIGHTS, encoder_identity
+from lightning_gsir.features.format1 import format1_blocks, format1_folder, take_over
 from lightning_gsir.files import atomic, cache_folder, read_json, write_json
-from lightning_gsir.identity import digest, file_identity
+from lightning_gsir.identity import content_identity, digest
 from lightning_gsir.video.frames import video_duration
 
-FORMAT = 1  # raise it when decoding, preprocessing or the layout changes
+FORMAT = 2  # raise it when decoding, preprocessing or the layout changes
 _BLOCK_SECONDS = 32
 PHOTO_TIME = 0.0  # a photo is kept like a video of one frame
 
@@ -29,6 +31,10 @@ def save_array(path: Path, array: np.ndarray) -> None:
         np.save(partial, array)
 
 
+def _readable(encoder: str) -> str:
+    return re.sub(r"[^\w.]+", "-", encoder)[-60:].lstrip(".")
+
+
 def _stamps(times: Sequence[float]) -> np.ndarray:
     return np.rint(np.multiply(times, 1e6)).astype(np.int64)
 
@@ -41,16 +47,19 @@ def _vectors(entry: np.ndarray | None, stamps: np.ndarray) -> np.ndarray | None:
 
 
 class FeatureCache:
-    """One vector for each (file, time), so that pictures, clips and timelines at any rate share their frames."""
+    """One vector for each content and time, shared by copies of a file and by pictures, clips and timelines."""
 
     def __init__(self, encoder: str, root: Path | None = None) -> None:
-        readable = re.sub(r"[^\w.]+", "-", encoder)[-60:].lstrip(".")
-        self.folder = (root or cache_folder()) / "features" / f"{readable}-{FORMAT}-{encoder_identity(encoder)[:12]}"
+        self._root = root or cache_folder()
+        features, name = self._root / "features", "local" if encoder.startswith(LOCAL_WEIGHTS) else _readable(encoder)
+        self.folder = features / f"{name}-{FORMAT}-{encoder_identity(encoder, self._root)[:12]}"
+        self._old_folder = format1_folder(features, _readable(encoder), encoder)
+        self._old_blocks: dict[str, dict[int, Path]] = {}
         self._identities: dict[str, str] = {}
         self._latest: dict[tuple[str, int], np.ndarray | None] = {}  # the next picture is mostly in the same block
 
     def width(self, compute: Callable[[], int]) -> int:
-        return self._remembered(self.folder / "width.json", compute)
+        return self._remembered(self._kept("width.json"), compute)
 
     def duration(self, video: str) -> float:
         if not Path(video).is_file():
@@ -104,24 +113,45 @@ class FeatureCache:
         save_array(self._text_path(text), vector)
 
     def _text_path(self, text: str) -> Path:
-        return self.folder / "text" / f"{digest(text)}.npy"
+        return self._kept(f"text/{digest(text)}.npy")
+
+    def _kept(self, name: str) -> Path:
+        """The path of something that has the same name in both formats."""
+        path = self.folder / name
+        if self._old_folder and not path.is_file() and (old := self._old_folder / name).is_file():
+            take_over(old, path)
+            return old
+        return path
 
     def _identity(self, file: str) -> str:
         if file not in self._identities:
-            self._identities[file] = file_identity(Path(file))
+            self._identities[file] = content_identity(file, self._root)
         return self._identities[file]
 
     def _path(self, file: str, ending: str) -> Path:
         return self.folder / f"{self._identity(file)[:2]}/{self._identity(file)}-{ending}"
 
+    def _block_path(self, file: str, block: int) -> Path:
+        path = self._path(file, f"{block}.npy")
+        if not self._old_folder or path.is_file():
+            return path
+        if file not in self._old_blocks:  # all at once, since they cannot be found after the file has moved
+            self._old_blocks[file] = format1_blocks(self._old_folder, Path(file))
+            for number, old in self._old_blocks[file].items():
+                take_over(old, self._path(file, f"{number}.npy"))
+        return self._old_blocks[file].get(block, path)
+
     def _entry(self, file: str, block: int) -> np.ndarray | None:
         try:
-            return np.load(self._path(file, f"{block}.npy"))
+            return np.load(self._block_path(file, block))
         except (FileNotFoundError, EOFError, ValueError):  # absent, or emptied by a power cut: compute it again
             return None
 
     @staticmethod
     def _remembered(path: Path, compute: Callable[[], Any]) -> Any:
-        if not path.is_file():
-            write_json(path, compute())
-        return read_json(path)
+        if path.is_file():
+            return read_json(path)
+        value = compute()
+        with suppress(OSError):  # a cache that is read-only goes without
+            write_json(path, value)
+        return value

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from lightning_gsir.files import visible_files
-from lightning_gsir.identity import digest, file_identity
+from lightning_gsir.identity import content_identity, digest
 from lightning_gsir.registry import ENCODERS
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 TIMM = "timm/"
-_LOCAL_WEIGHTS = "local-dir:"
+LOCAL_WEIGHTS = "local-dir:"
 
 
 class Encoder(ABC):
@@ -38,8 +38,8 @@ class Encoder(ABC):
 def canonical_name(name: str) -> str:
     """One spelling for each encoder: `resnet18` and `resnet18.a1_in1k` are both `timm/resnet18.a1_in1k`."""
     bare = name.removeprefix(TIMM)
-    if name.startswith(_LOCAL_WEIGHTS):
-        return _LOCAL_WEIGHTS + str(Path(name.removeprefix(_LOCAL_WEIGHTS)).resolve())
+    if name.startswith(LOCAL_WEIGHTS):
+        return LOCAL_WEIGHTS + str(Path(name.removeprefix(LOCAL_WEIGHTS)).resolve())
     if "/" in bare or name in ENCODERS.built_in or name in list(ENCODERS):
         return name
     if "." in bare:
@@ -51,17 +51,23 @@ def canonical_name(name: str) -> str:
 
 def can_run(name: str) -> bool:
     """False for a canonical name that only says where stored features came from."""
-    return name.startswith((TIMM, _LOCAL_WEIGHTS, "hf-hub:")) or name in list(ENCODERS)
+    return name.startswith((TIMM, LOCAL_WEIGHTS, "hf-hub:")) or name in list(ENCODERS)
 
 
-def encoder_identity(name: str) -> str:
-    """Changes with whatever can change under one name: local weights, or the file that defines a plugin's encoder."""
+def defining_files(name: str) -> list[Path]:
+    """What can change under one name: local weights, or the file that defines a plugin's encoder."""
     files = []
-    if name.startswith(_LOCAL_WEIGHTS):
-        files = visible_files(Path(name.removeprefix(_LOCAL_WEIGHTS)))
+    if name.startswith(LOCAL_WEIGHTS):
+        files = visible_files(Path(name.removeprefix(LOCAL_WEIGHTS)))
     elif name not in ENCODERS.built_in and name in list(ENCODERS):
         files = [Path(inspect.getfile(ENCODERS[name].preprocess))]
-    return digest(name, *(file_identity(file) for file in files if file.is_file()))
+    return [file for file in files if file.is_file()]
+
+
+def encoder_identity(name: str, cache: Path | None = None) -> str:
+    """Changes with the content of the encoder's files, but not with their place."""
+    contents = {file.name: content_identity(file, cache) for file in defining_files(name)}
+    return digest(contents) if name.startswith(LOCAL_WEIGHTS) else digest(name, *contents.values())
 
 
 def load_encoder(name: str, pretrained: bool = True) -> Encoder:

@@ -9,7 +9,7 @@ import numpy as np
 from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import mark_done
-from lightning_gsir.identity import digest, file_identity
+from lightning_gsir.identity import content_identity, digest, file_identity
 from lightning_gsir.schema import Features
 
 _CHECKED_AT_ONCE = 1 << 22  # numbers
@@ -59,13 +59,16 @@ def _check(path: str, matrix: np.ndarray) -> None:
 
 
 def check_finite(matrices: Iterable[StoredMatrix], passed: Path) -> None:
-    """What passes is noted in the folder `passed`, and not read again until it changes."""
+    """Content that passes is noted in `passed`, a folder of the cache, and not checked again wherever it lies."""
     files = sorted(file for matrix in matrices for file in matrix.files)
-    if not files or (all_passed := passed / digest(*files)).is_file():
+    if not files or (unchanged := passed / digest(*files)).is_file():
         return
-    for path, identity in progress(files, "Checking features", delay=2):
-        if not (passed / identity).is_file():
-            _check(path, matrix := _mapped(path, identity))
-            if matrix.nbytes >= _REMEMBER_FROM_BYTES:
-                mark_done(passed / identity)
-    mark_done(all_passed)
+    contents = [content_identity(path, passed.parent) for path, _ in progress(files, "Reading features", delay=2)]
+    if not (all_passed := passed / digest(*sorted(contents))).is_file():
+        for (path, identity), content in zip(progress(files, "Checking features", delay=2), contents, strict=True):
+            if not ((passed / content).is_file() or (passed / identity).is_file()):  # 0.3.0 noted the second
+                _check(path, _mapped(path, identity))
+            if Path(path).stat().st_size >= _REMEMBER_FROM_BYTES:
+                mark_done(passed / content)
+        mark_done(all_passed)
+    mark_done(unchanged)

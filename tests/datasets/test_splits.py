@@ -1,12 +1,13 @@
 from pathlib import Path
 
 import pytest
+from flow_graphs import graph_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_gsir.datasets.splits import hold_aside, split_corpus
+from lightning_gsir.datasets.splits import fingerprint, hold_aside, marks, split_corpus
 from lightning_gsir.errors import UserError
-from lightning_gsir.schema import Corpus, Recipe
+from lightning_gsir.schema import Corpus, Recipe, Step
 
 
 def corpus(*fields):
@@ -59,3 +60,64 @@ def test_val_and_test_can_be_pooled():
 def test_splits_that_would_mislead_are_refused(fields, fold, message):
     with pytest.raises(UserError, match=message):
         split_corpus(corpus(*fields), fold)
+
+
+USES = {
+    "video": lambda path: {"video": path},
+    "features": lambda path: {"features": {"path": path, "fps": 1}},
+    "step photo": lambda path: {"steps": [{"image": path}]},
+    "change photo": lambda path: {"changes": [{"action": "cut", "after": path}]},
+}
+
+
+def file(folder, name, content):
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(content)
+    return str(folder / name)
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_a_copy_in_two_given_splits_is_refused(tmp_path, use):
+    train = {"split": "train", **use(file(tmp_path, "a", "one"))}
+    with pytest.raises(UserError, match=r"a is used by '0' in train and, as its copy .*b, by '1' in test"):
+        split_corpus(corpus(train, {"split": "test", **use(file(tmp_path, "b", "one"))}))
+    assert ids(split_corpus(corpus(train, {"split": "test", **use(file(tmp_path, "b", "two"))}))["test"]) == ["1"]
+
+
+def test_empty_files_are_not_copies_of_each_other(tmp_path):
+    data = corpus(*({"split": split, "video": file(tmp_path, split, "")} for split in ("train", "test")))
+    assert ids(split_corpus(data)["test"]) == ["1"]
+
+
+@pytest.mark.parametrize("use", [*USES.values(), lambda path: {"steps": [{"text": Path(path).read_text()}]}])
+def test_copies_stay_together_in_the_splits_that_are_made(tmp_path, use):
+    data = corpus(*(use(file(tmp_path, f"file{number}", str(number % 10))) for number in range(30)))
+    parts = [*split_corpus(data).values(), *split_corpus(data, 1, 3).values(), *hold_aside(data.recipes, 0.3)]
+    assert [len(part) for part in parts] == [24, 3, 3, 21, 0, 9, 21, 9]
+    assert all(len(part) == 3 * len({int(recipe.id) % 10 for recipe in part}) for part in parts)
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_marks_follow_the_content_and_not_the_names(tmp_path, use):
+    trained = marks(Recipe(id="a", title="Soup", **use(file(tmp_path, "a", "one"))))
+    (tmp_path / "link").symlink_to(tmp_path / "a")
+    for same in file(tmp_path, "b", "one"), str(tmp_path / "link"):
+        assert marks(Recipe(id="b", title="Salad", **use(same))) & trained
+    assert not marks(Recipe(id="a", title="Soup", **use(file(tmp_path / "other", "a", "two")))) & trained
+
+
+def test_only_a_recipe_without_readable_files_is_known_by_its_text(tmp_path):
+    def of(*texts, **fields):
+        return marks(Recipe(id=str(texts), steps=[Step(text=text) for text in texts], **fields))
+
+    trained = of("Cut the crème.", "Mix 2 eggs")
+    assert trained and trained == of("cut  the CRÈME", "Mix ２ eggs!", video=str(tmp_path / "absent.mp4"))
+    assert trained == marks(Recipe(id="b", graph=graph_of("Cut/Ac the crème . Mix 2 eggs", "")))
+    assert not trained & (of("Cut the crème.", "Mix 3 eggs") | of("Cut the crème."))
+    assert not trained & of("Cut the crème.", "Mix 2 eggs", video=file(tmp_path, "a.mp4", "one"))
+    assert of("玉ねぎを切る。") == of("玉ねぎ を 切る") != of("玉ねぎを焼く")
+    assert of() == set()
+
+
+def test_the_fingerprint_is_that_of_old_checkpoints():
+    assert fingerprint(Recipe(id="a", steps=[Step(text="Cut.", start=1)])) == "3a81d83085699e1d"
