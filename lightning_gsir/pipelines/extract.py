@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -15,10 +16,10 @@ import torch
 
 from lightning_gsir.datasets.corpus import RECIPES_FILE, records, write_corpus
 from lightning_gsir.errors import UserError, some
-from lightning_gsir.features.cache import save_array
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.files import read_json_lines
 from lightning_gsir.identity import digest
+from lightning_gsir.pipelines.feature_files import FeatureFile, write_feature_files
 from lightning_gsir.plugins import load_plugin
 from lightning_gsir.schema import Corpus, Features, Recipe
 
@@ -61,6 +62,9 @@ class Extraction:
             raise UserError(f"{self.corpus.path}: no video or photos to encode for {some(bare)}. Add their paths.")
         self.store = FeatureStore(self.recipes, self.encoder, self.fps, self.cache)
         self.extracted = list(map(self._with_features, self.recipes, _file_names(self.recipes)))
+        for folder in (self.out, self.out / "features"):
+            if folder.is_file():
+                raise UserError(f"{folder}: is a file, where a folder is needed. Choose another --out.")
         existing = self.out / RECIPES_FILE
         if existing.is_file() and [line for _, line in read_json_lines(existing)] != records(self.extracted, self.out):
             raise UserError(f"{self.out}: holds another corpus. Choose another --out, so that nothing is overwritten.")
@@ -108,11 +112,18 @@ class Extraction:
             device=f"cuda:{local_rank % torch.cuda.device_count()}" if self.on_gpu else "cpu",
         )
 
+    def _rows(self, recipe: Recipe) -> np.ndarray:
+        if recipe.video:
+            return self.store.timeline(recipe)[0]
+        return np.concatenate([self.store.clip(recipe, step) for step in range(len(recipe.steps))])
+
     def _write(self) -> None:
-        for recipe, extracted in zip(self.recipes, self.extracted, strict=True):
-            if extracted.features and recipe.video:
-                save_array(Path(extracted.features.path), self.store.timeline(recipe)[0])
-            elif extracted.features:
-                rows = [self.store.clip(recipe, step) for step in range(len(recipe.steps))]
-                save_array(Path(extracted.features.path), np.concatenate(rows))
-        write_corpus(self.extracted, self.out)  # last, so that a folder with this file is whole
+        sources = records(self.extracted, self.out)
+        files = [
+            FeatureFile(Path(extracted.features.path), source, partial(self._rows, recipe))
+            for recipe, extracted, source in zip(self.recipes, self.extracted, sources, strict=True)
+            if extracted.features
+        ]
+        write_feature_files(files, self.out)
+        if not (self.out / RECIPES_FILE).is_file():  # one that is there holds these very records
+            write_corpus(self.extracted, self.out)  # last, so that a folder with this file is whole

@@ -13,6 +13,7 @@ from videos import write_numbered
 
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError
+from lightning_gsir.pipelines import feature_files
 
 CUE = "1\n00:00:01,000 --> 00:00:02,000\n{}\n"
 COUNTING_ENCODER = """
@@ -103,3 +104,58 @@ def test_features_equal_timms_own(lightning, media):
     with av.open(str(media / "soup.webm")) as container, torch.no_grad():
         theirs = model(torch.stack([transform(frame.to_image()) for frame in list(container.decode(video=0))[::10]]))
     np.testing.assert_allclose(features("out")["soup"], theirs, atol=1e-4)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("extracted_before", [False, True])
+def test_a_users_feature_file_is_never_overwritten(lightning, media, extracted_before):
+    command = ["extract", media, "--encoder", "pixels", "--out", "out"]
+    if extracted_before:
+        lightning(*command)
+    Path("out/features").mkdir(parents=True, exist_ok=True)
+    np.save("out/features/pie.npy", np.ones((1, 768), np.float32))
+    before = contents("out")
+    assert "pie.npy: would be overwritten" in lightning(*command, code=2).err
+    assert contents("out") == before
+
+
+def test_features_of_another_extraction_are_the_users_too(lightning, media):
+    lightning("extract", media, "--encoder", "pixels", "--out", "out")
+    Path("out/recipes.jsonl").rename("out/train.jsonl")
+    before = contents("out")
+    assert "overwritten" in lightning("extract", media, "--encoder", "pixels", "--fps", 1, "--out", "out", code=2).err
+    assert contents("out") == before
+
+
+def test_a_stopped_extraction_goes_on_beside_the_users_files(lightning, media, monkeypatch):
+    def stopping(path, atomic=feature_files.atomic):
+        if list(path.parent.glob("*.npy")):
+            raise UserError("stopped")
+        return atomic(path)
+
+    Path("out").mkdir()
+    Path("out/notes.txt").write_text("mine")
+    command = ["extract", media, "--encoder", "pixels", "--out", "out"]
+    with monkeypatch.context() as changes:
+        changes.setattr(feature_files, "atomic", stopping)
+        lightning(*command, code=2)
+    assert len(list(Path("out/features").iterdir())) == 1
+    lightning(*command)
+    assert len(features("out")) == 4 and Path("out/notes.txt").read_text() == "mine"
+
+
+def test_its_own_features_follow_an_edited_video(lightning, media):
+    command = ["extract", media, "--encoder", "pixels", "--out", "out"]
+    lightning(*command)
+    Path("out/.extracted").unlink()  # as in a folder that version 0.3.0 wrote
+    lightning(*command)
+    write_numbered(media / "soup.webm", range(0, 2000, 100), codec="libvpx-vp9")
+    lightning(*command)
+    assert len(features("out")["soup"]) == 4
+
+
+def test_out_may_not_be_a_file(lightning, media):
+    assert "is a file" in lightning("extract", media, "--encoder", "pixels", "--out", media / "pie.png", code=2).err
