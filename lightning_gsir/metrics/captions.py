@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,11 +12,14 @@ from lightning_gsir.metrics import coco
 from lightning_gsir.metrics.ingredients import ingredient_counts
 from lightning_gsir.metrics.meteor.score import meteor
 from lightning_gsir.metrics.pairing import pair_by_id
-from lightning_gsir.metrics.protocols import DEFAULT_PROTOCOL, word_splitter
+from lightning_gsir.metrics.protocols import DEFAULT_PROTOCOL, benchmark_protocol, word_splitter
+from lightning_gsir.metrics.segments import spans
+from lightning_gsir.metrics.step_pairs import comparable, is_timed, paired_steps, with_listed_steps
 from lightning_gsir.schema import Recipe
 
 BLEU_KEYS = ("bleu1", "bleu2", "bleu3", "bleu4")
 OVERLAP_KEYS = (*BLEU_KEYS, "meteor", "rouge_l", "cider")
+_ROUNDED_SECONDS = 0.05  # files give a video's duration to a few digits
 
 
 @dataclass
@@ -50,7 +52,8 @@ def caption_scores(
     """
     result = CaptionScores(protocol or DEFAULT_PROTOCOL)
     words = word_splitter(result.protocol)
-    pairs = pair_by_id(predicted, gold).pairs
+    pairs = [comparable(*pair) for pair in with_listed_steps(pair_by_id(predicted, gold).pairs, by_sentence)]
+    result.notes += _time_notes(pairs)
     samples = [sample for pair in pairs for sample in _samples(*pair, words, by_sentence)]
     described = {sample.id for sample in samples if any(sample.references)}
     if not described:
@@ -71,10 +74,10 @@ def caption_scores(
     result.scores["repetition4"] = 100 * fmean(map(repetition, written or [[]]))
     if (mentions := ingredient_counts(pairs)).gold:
         result.scores["ingredient_f1"] = mentions.f1
-        if uneven := [theirs.id for ours, theirs in pairs if ours.steps and len(ours.steps) != len(theirs.steps)]:
-            result.notes.append(f"ingredient_f1 pairs steps by position, but their numbers differ in {some(uneven)}.")
     else:
         result.undefined["ingredient_f1"] = "the references have no ingredient lists, or never name what is on them"
+    if (by_sentence or mentions.gold) and (uneven := [pair[1].id for pair in pairs if _cannot_be_aligned(*pair)]):
+        result.notes.append(f"Steps without times are paired by position, but their numbers differ in {some(uneven)}.")
     result.notes += _language_notes(gold, result.protocol)
     return result
 
@@ -89,18 +92,20 @@ def _samples(predicted: Recipe, gold: Recipe, words: Callable[[str], list[str]],
     def joined(texts: Sequence[str | None]) -> str:
         return " ".join(word for text in texts for word in words(text or ""))
 
-    ours = [step.text for step in predicted.steps]
     described = ([step.text for step in steps] for steps in (gold.steps, *gold.references))
     references = [texts for texts in described if any(texts)]
     if not references:
         return []
     if not by_sentence:
+        ours = [step.text for step in predicted.steps]
         return [Sample(gold.id, joined(ours), [joined(texts) for texts in references])]
     # Another person's sentences are references only where that person saw the same steps.
     times = [(step.start, step.end) for step in gold.steps]
     alike = [steps for steps in (gold.steps, *gold.references) if [(s.start, s.end) for s in steps] == times]
-    rows = zip_longest(ours, *([step.text for step in steps] for steps in alike))
-    samples = [Sample(gold.id, joined(row[:1]), [joined([text]) for text in row[1:]]) for row in rows]
+    samples = []
+    for place, (step, _) in enumerate(paired_steps(predicted.steps, gold.steps)):
+        sentences = [joined([steps[place].text]) for steps in alike if place < len(steps)]
+        samples.append(Sample(gold.id, joined([step.text]), [text for text in sentences if text] or [""]))
     return [sample for sample in samples if sample.predicted or any(sample.references)]
 
 
@@ -128,10 +133,28 @@ def _add_cider(result: CaptionScores, samples: list[Sample]) -> None:
     result.recipe_cider = {name: fmean(own) for name, own in by_id.items()}
 
 
+def _cannot_be_aligned(ours: Recipe, theirs: Recipe) -> bool:
+    return 0 < len(ours.steps) != len(theirs.steps) and not (is_timed(ours.steps) and is_timed(theirs.steps))
+
+
+def _time_notes(pairs: Sequence[tuple[Recipe, Recipe]]) -> list[str]:
+    """Counts the predicted steps with times that cannot be. The benchmarks' scripts score them as they are."""
+    faults: dict[str, list[str]] = defaultdict(list)
+    for ours, theirs in pairs:
+        annotated = set(spans(theirs.steps))
+        for start, end in (span for span in spans(ours.steps) if span not in annotated):
+            if end < start:
+                faults["end before they start, and so overlap nothing"].append(ours.id)
+            elif start < 0 or (theirs.duration and end > theirs.duration + _ROUNDED_SECONDS):
+                faults["reach outside their video, and are scored as they are"].append(ours.id)
+    return [
+        f"Predicted steps that {fault}: {len(ids)}, in {some(dict.fromkeys(ids))}." for fault, ids in faults.items()
+    ]
+
+
 def _language_notes(gold: Sequence[Recipe], protocol: str) -> list[str]:
     notes = []
-    text = "".join(step.text or "" for recipe in gold for step in recipe.steps)
-    if protocol == "mart" and len(text.encode("ascii", "ignore")) < 0.99 * len(text):
+    if protocol == "mart" and benchmark_protocol(gold) != "mart":
         notes.append(
             "The 'mart' protocol erases the accented and non-Latin letters of this text; 'unicode' keeps them."
         )

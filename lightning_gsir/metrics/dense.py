@@ -1,6 +1,7 @@
 """Dense captioning measures: the text and the times of found steps, scored together."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
@@ -36,7 +37,7 @@ def dense_scores(predicted: Sequence[Recipe], gold: Sequence[Recipe], protocol: 
     """
     videos = [_video(*pair, ascii_only=protocol == "mart") for pair in pair_by_id(predicted, gold).pairs]
     videos = [video for video in videos if video.gold]
-    if not videos:
+    if not any(any(video.gold) for video in videos):
         return {}
     groups = [_overlapping(video, threshold) for video in videos for threshold in THRESHOLDS]
     # SODA's script gives METEOR the gold sentence as the hypothesis, and published scores follow it.
@@ -62,12 +63,16 @@ def _video(predicted: Recipe, gold: Recipe, ascii_only: bool) -> _Video:
     def timed(steps: Sequence[Step]) -> tuple[list[Span], list[str]]:
         events = [((s.start, s.end), s.text or "") for s in steps if s.start is not None and s.end is not None]
         events.sort(key=lambda event: event[0][0])
-        texts = (re.sub(r"[^\0-\x7f]", " ", text) if ascii_only else text for _, text in events)
+        texts = (_ascii(text) if ascii_only else unicodedata.normalize("NFKC", text) for _, text in events)
         return [span for span, _ in events], [" ".join(treebank_words(text)) for text in texts]
 
     our_times, ours = timed(predicted.steps)
     their_times, theirs = timed([step for steps in (gold.steps, *gold.references) for step in steps if step.text])
     return _Video(ours, theirs, overlaps(our_times, their_times, SMOOTHING))
+
+
+def _ascii(text: str) -> str:
+    return re.sub(r"[^\0-\x7f]", " ", text)
 
 
 def _overlapping(video: _Video, threshold: float) -> tuple[Pair, ...]:

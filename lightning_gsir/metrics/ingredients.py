@@ -1,10 +1,10 @@
 """F1 of the ingredients that each step mentions (Nishimura et al. 2021)."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from lightning_gsir.metrics.f1 import Counts
-from lightning_gsir.schema import Recipe, Step
+from lightning_gsir.metrics.step_pairs import paired_steps
+from lightning_gsir.schema import Recipe
 from lightning_gsir.text.mentions import IngredientNames
 
 
@@ -18,7 +18,7 @@ def ingredient_counts(pairs: Sequence[tuple[Recipe, Recipe]]) -> Counts:
     counts = Counts()
     for ours, theirs in pairs:
         listed = IngredientNames(theirs.ingredients)
-        for steps in zip_longest(ours.steps, theirs.steps, fillvalue=Step()):
+        for steps in paired_steps(ours.steps, theirs.steps):
             counts += Counts.of(*(_mentioned(step.text or "", listed, everything) for step in steps))
     return counts
 

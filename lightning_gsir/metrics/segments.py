@@ -18,12 +18,16 @@ def spans(steps: Iterable[Step]) -> list[Span]:
 
 
 def overlaps(predicted: Sequence[Span], gold: Sequence[Span], smoothing: float = 0.0) -> np.ndarray:
-    """Intersection over (union + smoothing), (predicted, gold). Two equal instants overlap fully without smoothing."""
+    """Intersection over (union + smoothing), (predicted, gold).
+
+    Two equal instants overlap fully without smoothing. A span that ends before it starts overlaps nothing.
+    """
     ours, theirs = np.reshape(predicted, (-1, 1, 2)), np.reshape(gold, (1, -1, 2))
     earlier, later = np.minimum(ours, theirs), np.maximum(ours, theirs)
     intersection = np.maximum(earlier[..., 1] - later[..., 0], 0)
     union = later[..., 1] - earlier[..., 0] + smoothing
-    return np.divide(intersection, union, out=np.ones(union.shape), where=union > 0)
+    same_instant = (earlier == later).all(axis=-1) & (union == 0)
+    return np.divide(intersection, union, out=same_instant.astype(float), where=union > 0)
 
 
 def segment_counts(predicted: Sequence[Span], gold: Sequence[Span], threshold: float = 0.5) -> Counts:
@@ -36,7 +40,23 @@ def segment_counts(predicted: Sequence[Span], gold: Sequence[Span], threshold: f
     return Counts(int(close.sum()), len(predicted), len(gold))
 
 
+def annotations_by_fit(predicted: Sequence[Step], gold: Recipe) -> list[list[Step]]:
+    """The recipe's annotations, from the one whose times the prediction matches best. Their own order plays no part."""
+
+    def misfit(steps: list[Step]) -> tuple[object, ...]:
+        counts = segment_counts(spans(predicted), spans(steps))
+        by_content = spans(steps), [step.text or "" for step in steps]
+        return not counts.gold, -counts.f1, abs(len(steps) - len(predicted)), counts.gold, by_content
+
+    return sorted([gold.steps, *gold.references], key=misfit) if gold.references else [gold.steps]
+
+
+def recipe_segment_counts(predicted: Recipe, gold: Recipe) -> Counts:
+    """Against the annotation that fits best, as Krishna et al.'s script takes the best of several."""
+    theirs = spans(annotations_by_fit(predicted.steps, gold)[0])
+    return segment_counts(spans(predicted.steps), theirs) if theirs else Counts()
+
+
 def pooled_segment_counts(predicted: Sequence[Recipe], gold: Sequence[Recipe]) -> Counts:
     """Over the gold recipes that have times. Its `f1` is `segment_f1`."""
-    timed = [(spans(ours.steps), spans(theirs.steps)) for ours, theirs in pair_by_id(predicted, gold).pairs]
-    return sum((segment_counts(ours, theirs) for ours, theirs in timed if theirs), Counts())
+    return sum((recipe_segment_counts(*pair) for pair in pair_by_id(predicted, gold).pairs), Counts())

@@ -33,6 +33,9 @@ def save_features(folder, names):
     for name in names:
         np.save(folder / f"{name}_resnet.npy", np.arange(38, dtype="f4").repeat(3).reshape(38, 3))
         np.save(folder / f"{name}_bn.npy", -np.ones((38, 2), "f4"))
+        if name != IDS[0]:  # the same files in two splits would be refused
+            for file in folder.glob(f"{name}_*.npy"):
+                np.save(file, np.load(file) + 1)
 
 
 @pytest.fixture
@@ -117,7 +120,7 @@ def test_mistakes(tmp_path, files, message):
 
 def test_predictions_survive_mart_format(tmp_path):
     steps = [Step(text="玉ねぎ", start=1, end=2.5), Step(text="")]
-    recipes = [Recipe(id="a", steps=steps, protocol="mart"), Recipe(id="results", protocol="mart")]
+    recipes = [Recipe(id="a", steps=steps, protocol="unicode"), Recipe(id="results", protocol="unicode")]
     write_mart_predictions(recipes, tmp_path / "ours.json")
     assert read_mart_predictions(tmp_path / "ours.json") == recipes
 

@@ -2,78 +2,66 @@
 
 import textwrap
 from collections.abc import Iterable
-from difflib import get_close_matches
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from lightning_gsir import limits
+from lightning_gsir.datasets.captions.json_fields import fields, read_videos, timed_step
 from lightning_gsir.errors import UserError
-from lightning_gsir.files import read_json, write_json
-from lightning_gsir.schema import Recipe
+from lightning_gsir.files import write_json
+from lightning_gsir.metrics.protocols import benchmark_protocol
+from lightning_gsir.schema import Recipe, Record, validated
+
+_AnySeconds = Annotated[float, Field(ge=-limits.SECONDS, le=limits.SECONDS, allow_inf_nan=False)]
 
 
-class Videos(dict[str, Any]):
-    """A JSON object that keeps, in `pairs`, the entries whose name is repeated."""
+class _PredictedTimes(Record):
+    """A model may predict a step that starts before the video, or ends before it starts."""
 
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-
-def read_videos(path: Path, under: str) -> list[tuple[str, Any]]:
-    """Each video's id and entry, repeats included, from the field `under` or else from the top of the file."""
-    top = read_json(path, object_pairs_hook=Videos)
-    if isinstance(top, Videos):
-        top = next((value for name, value in top.pairs if name.strip().lower() == under), top)
-    if not isinstance(top, Videos):
-        raise UserError(f'{path}: expected an object of videos by id, as in {{"{under}": {{"ID": ...}}}}.')
-    return top.pairs
-
-
-def fields(entry: Any, where: str, required: tuple[str, ...] = (), optional: tuple[str, ...] = ()) -> dict[str, Any]:
-    """An object's fields under their lower-case names. Published files have many others, which are passed over."""
-    if not isinstance(entry, dict):
-        raise UserError(f"{where}: expected an object with {' and '.join(map(repr, required or optional))}.")
-    values = {name.strip().lower(): value for name, value in entry.items()}
-    for name in (name for name in required + optional if name not in values):
-        if near := _misspelling(name, frozenset(values).difference(required, optional)):
-            raise UserError(f"{where}: unknown field '{near}'. Did you mean '{name}'?")
-        if name in required:
-            raise UserError(f"{where}: no '{name}'. Add it.")
-    return values
-
-
-@lru_cache
-def _misspelling(name: str, others: frozenset[str]) -> str | None:
-    return next(iter(get_close_matches(name, others, n=1, cutoff=0.8)), None)
-
-
-def timed_step(sentence: Any, times: Any, where: str) -> dict[str, Any]:
-    if times is not None and not (isinstance(times, list) and len(times) == 2):
-        raise UserError(f"{where}: a step's times must be [start, end], in seconds.")
-    start, end = times or (None, None)
-    return {"text": sentence.strip() if isinstance(sentence, str) else sentence, "start": start, "end": end}
+    start: _AnySeconds | None = None
+    end: _AnySeconds | None = None
 
 
 def read_mart_predictions(path: Path) -> list[Recipe]:
-    """`{"results": {id: [{"sentence": ..., "timestamp": [start, end]}]}}`, or `{id: paragraph}`.
+    """`{"results": {id: [{"sentence": ..., "timestamp": [start, end]}]}}`, `{id: paragraph}` or `{id: [paragraphs]}`.
 
-    A video that is given twice is returned twice. A paragraph has no steps: it comes back in as few pieces as fit.
+    A video that is given twice is returned twice. Of several paragraphs, all but the first are its `references`.
+    Times stay as they were predicted, even where no annotation could have them.
     """
-    recipes = []
-    for name, entry in read_videos(path, "results"):
-        where = f"{path}, video '{name}'"
-        if isinstance(entry, str):
-            long = len(entry) > limits.TEXT_CHARACTERS
-            steps = [{"text": text} for text in (textwrap.wrap(entry, limits.TEXT_CHARACTERS) if long else [entry])]
-        elif isinstance(entry, list):
-            sentences = [fields(sentence, where, ("sentence",), ("timestamp",)) for sentence in entry]
-            steps = [timed_step(sentence["sentence"], sentence.get("timestamp"), where) for sentence in sentences]
-        else:
-            raise UserError(f'{where}: expected a paragraph, or a list such as [{{"sentence": "cut the onion"}}].')
-        recipes.append(Recipe.parse({"id": name, "steps": steps, "protocol": "mart"}, where))
+    recipes = [_recipe(name, entry, f"{path}, video '{name}'") for name, entry in read_videos(path)]
+    protocol = benchmark_protocol(recipes)
+    for recipe in recipes:
+        recipe.protocol = protocol
     return recipes
+
+
+def _recipe(name: str, entry: Any, where: str) -> Recipe:
+    entries = entry if isinstance(entry, list) else [entry]
+    if entries and all(isinstance(text, str) for text in entries):
+        steps, *references = map(_paragraph, entries)
+        return Recipe.parse({"id": name, "steps": steps, "references": references}, where)
+    if not all(isinstance(step, dict) for step in entries):
+        raise UserError(f'{where}: expected a paragraph, or a list such as [{{"sentence": "cut the onion"}}].')
+    steps = [_step(step, where) for step in entries]
+    recipe = Recipe.parse({"id": name, "steps": [{"text": step.pop("text")} for step in steps]}, where)
+    for number, (step, values) in enumerate(zip(recipe.steps, steps, strict=True)):
+        times = validated(_PredictedTimes, values, f"{where}, steps[{number}]")
+        step.start, step.end = times.start, times.end  # assigned, since a `Step` would refuse some when it is made
+    return recipe
+
+
+def _paragraph(text: str) -> list[dict[str, Any]]:
+    """A paragraph has no steps: it is held in as few pieces as fit."""
+    long = len(text) > limits.TEXT_CHARACTERS
+    return [{"text": piece} for piece in (textwrap.wrap(text, limits.TEXT_CHARACTERS) if long else [text])]
+
+
+def _step(entry: Any, where: str) -> dict[str, Any]:
+    values = fields(entry, where, ("sentence",), ("timestamp", "start", "end"))
+    times = values.get("timestamp", [values.get("start"), values.get("end")])
+    return timed_step("" if values["sentence"] is None else values["sentence"], times, where)
 
 
 def write_mart_predictions(recipes: Iterable[Recipe], path: Path) -> None:

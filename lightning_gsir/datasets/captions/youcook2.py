@@ -7,14 +7,20 @@ from typing import Any
 
 from lightning_gsir.console import note
 from lightning_gsir.datasets.captions.densecap import DensecapFeatures
-from lightning_gsir.datasets.captions.mart_format import fields, read_videos, timed_step
+from lightning_gsir.datasets.captions.json_fields import fields, read_videos, timed_step
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.errors import UserError
+from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
+from lightning_gsir.metrics.protocols import benchmark_protocol
 from lightning_gsir.schema import Corpus, Recipe
 
-PROTOCOL = "mart"
 _PREFIXED_ID = re.compile(r"v_.{11}")  # a YouTube id has 11 characters, and may itself start with v_
+_FORMS = (  # the fields by which each is known, from the one that says most
+    (b'"sentences"', b'"ingredients"'),
+    (b'"database"', b'"annotations"'),
+    (b'"sentences"',),
+    (b'"captions"', b'"timestamps"'),
+)
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|training|val|validation|test|testing)(?![a-z])")
 
 
@@ -46,7 +52,9 @@ class YouCook2Reader(Reader):
                 if recipe.steps not in (first.steps, *first.references):
                     first.references.append(recipe.steps)
 
-        corpus = Corpus(path, list(recipes.values()), protocol=PROTOCOL)
+        corpus = Corpus(path, list(recipes.values()), protocol=benchmark_protocol(recipes.values()))
+        for recipe in corpus.recipes:
+            recipe.protocol = corpus.protocol
         if features := self._features(path if path.is_dir() else path.parent, search=path.is_dir()):
             for recipe in corpus.recipes:
                 activitynet = bool(_PREFIXED_ID.fullmatch(recipe.id))
@@ -81,7 +89,7 @@ def _annotation_files(path: Path) -> list[Path]:
     for file in files:
         with file.open("rb") as stream:
             heads[file] = stream.read(65_536).lower()
-    for marks in (b'"sentences"', b'"ingredients"'), (b'"database"', b'"annotations"'), (b'"sentences"',):
+    for marks in _FORMS:
         if chosen := [file for file in files if all(mark in heads[file] for mark in marks)]:
             return chosen
     return []
@@ -89,8 +97,8 @@ def _annotation_files(path: Path) -> list[Path]:
 
 def _read_annotations(file: Path) -> list[Recipe]:
     named_splits = _SPLIT_IN_NAME.findall(file.stem.lower())
-    recipes = []
-    for name, entry in read_videos(file, "database"):
+    recipes, mended = [], []
+    for name, entry in read_videos(file):
         where = f"{file}, video '{name}'"
         if _PREFIXED_ID.fullmatch(name) and "yc2" in file.name.lower():
             name = name[2:]
@@ -98,14 +106,14 @@ def _read_annotations(file: Path) -> list[Recipe]:
         record: dict[str, Any] = {
             "id": name,
             "split": values.get("subset", named_splits[0] if len(named_splits) == 1 else None),
-            "protocol": PROTOCOL,
             "duration": values.get("duration"),
             "ingredients": values.get("ingredients"),
             "steps": _official_steps(values, where) if "annotations" in values else _listed_steps(values, where),
         }
-        if _PREFIXED_ID.fullmatch(name):
-            _mend_reversed_times(record["steps"], where)
+        mended += [f"'{name}' {how}" for step in record["steps"] if (how := _mend_times(step, name, record["split"]))]
         recipes.append(Recipe.parse(record, where))
+    if mended:
+        note(f"{file}: {len(mended)} of its steps have impossible times: {some(mended)}.")
     return recipes
 
 
@@ -125,10 +133,15 @@ def _listed_steps(values: dict[str, Any], where: str) -> list[dict[str, Any]]:
     return [timed_step(sentence, span, where) for sentence, span in zip(sentences, times, strict=True)]
 
 
-def _mend_reversed_times(steps: list[dict[str, Any]], where: str) -> None:
-    """Two steps of ActivityNet Captions, as published, end before they start."""
-    for step in steps:
-        start, end = step["start"], step["end"]
-        if isinstance(start, int | float) and isinstance(end, int | float) and end < start:
-            note(f"{where}: a step from {start} to {end} s is read as from {end} to {start} s.")
-            step["start"], step["end"] = end, start
+def _mend_times(step: dict[str, Any], video: str, split: Any) -> str | None:
+    """Makes a step's times possible, and says how it changed them."""
+    start, end = step["start"], step["end"]
+    if not (isinstance(start, int | float) and isinstance(end, int | float)) or not (start < 0 or end < start):
+        return None
+    first, last = start, end
+    if end < start and _PREFIXED_ID.fullmatch(video):  # two steps of ActivityNet Captions are published so
+        first, last = end, start
+    elif end < start and not str(split).lower().startswith("train"):  # one to train on is refused
+        last = start  # it then overlaps nothing, as in the scoring scripts
+    step["start"], step["end"] = max(first, 0), max(last, 0)
+    return f"from {start} to {end} s is read as from {step['start']} to {step['end']} s"

@@ -1,13 +1,16 @@
 """What METEOR's `-norm` does to text that has been split into words already: it parts them further."""
 
-import re
 from functools import cache
 
-from lightning_gsir.metrics.meteor.lexicon import word_list
+import regex
 
-_LETTER = "a-zß-öø-žЀ-ԧ"  # the letters of other scripts are words by themselves
+from lightning_gsir.metrics.meteor.lexicon import word_list
+from lightning_gsir.text.word_boundaries import UNSPACED
+
+# The Java program knows only Latin and Cyrillic letters. It splits other words, which then match letter by letter.
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _RULES = [
-    (re.compile(pattern), replacement)
+    (regex.compile(pattern, regex.V1), replacement)
     for pattern, replacement in [
         (rf"[^0-9{_LETTER}\s.',-]|(?<!\d),|,(?!\d)", r" \g<0> "),
         (rf"(?<![0-9{_LETTER}])'|'(?![{_LETTER}])", " ' "),
@@ -19,7 +22,7 @@ _RULES = [
 
 def normalise(text: str) -> list[str]:
     text = text.lower()
-    if not re.fullmatch("[a-z0-9 ]*", text):
+    if not regex.fullmatch("[a-z0-9 ]*", text):
         for pattern, replacement in _RULES:
             text = pattern.sub(replacement, text)
     words = text.split()
@@ -33,9 +36,9 @@ def _period(word: str, following: str) -> list[str]:
     stem = word.removesuffix(".")
     if not stem or stem == word:
         return [word]
-    if "." in stem and re.search(f"[{_LETTER}]", stem):
+    if "." in stem and regex.search(_LETTER, stem, regex.V1):
         return [stem.replace(".", "")]
-    return [word] if stem in _abbreviations() or re.match("[a-z]", following) else [stem, "."]
+    return [word] if stem in _abbreviations() or regex.match("[a-z]", following) else [stem, "."]
 
 
 @cache
