@@ -10,6 +10,7 @@ from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.video.container import opened
 from lightning_gsir.video.display import is_hdr, is_mirrored
 from lightning_gsir.video.index import recordings
+from lightning_gsir.video.kinds import is_video
 
 _BLOCK_SECONDS = 32
 _SECONDS_PAST_THE_END = 1  # a time that late was allowed, and may lie in a further block
@@ -24,10 +25,12 @@ def format1_blocks(folder: Path, file: Path) -> dict[int, Path]:
     """The blocks that were computed from `file` as it is now, by number, unless it was decoded wrongly then."""
     identity = file_identity(file)
     stem = folder / identity[:2] / identity
-    is_video = (duration := Path(f"{stem}-duration.json")).is_file()
-    last = int((read_json(duration) + _SECONDS_PAST_THE_END) // _BLOCK_SECONDS) if is_video else 0
+    was_video = (duration := Path(f"{stem}-duration.json")).is_file()
+    last = int((read_json(duration) + _SECONDS_PAST_THE_END) // _BLOCK_SECONDS) if was_video else 0
     blocks = {number: path for number in range(last + 1) if (path := Path(f"{stem}-{number}.npy")).is_file()}
-    return {} if blocks and is_video and _was_misread(file) else blocks
+    if blocks and (_was_misread(file) if was_video else is_video(file)):  # an animation was taken for a photo
+        return {}
+    return blocks
 
 
 def take_over(old: Path, new: Path) -> None:

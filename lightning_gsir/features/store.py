@@ -4,13 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lightning_gsir.console import note
+from lightning_gsir.console import note, progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
 from lightning_gsir.features.encoder import Encoder, canonical_name, load_encoder
@@ -125,9 +125,10 @@ class FeatureStore:
         device: Any = "cpu",
     ) -> None:
         """Check all that will be asked for, and extract this rank's share of what is missing."""
-        sources = [self._locate_picture(recipe, picture) for recipe, picture in pictures]
-        sources += [self._locate_clip(recipe, step) for recipe in clips for step in range(len(recipe.steps))]
-        sources += [self._locate_timeline(recipe) for recipe in timelines]
+        reading = partial(progress, description="Reading files", delay=2)  # a new video is hashed whole
+        sources = [self._locate_picture(recipe, picture) for recipe, picture in reading(pictures)]
+        sources += [self._locate_clip(recipe, step) for recipe in reading(clips) for step in range(len(recipe.steps))]
+        sources += [self._locate_timeline(recipe) for recipe in reading(timelines)]
         if sources:
             _ = self.encoder, self.width  # each refuses a mixture
         stored = {source.features.path: source.features for source in sources if isinstance(source, _Rows)}
