@@ -31,7 +31,8 @@ def write_kitchen(folder, sentences=("cut the {}", "fry the {}"), foods=FOODS, t
         names = tested if tested and number >= 32 else foods
         *used, spare = random.sample(range(len(names)), 3)
         verbs = [random.randrange(2) for _ in used]
-        np.save(folder / f"{number}.npy", np.hstack([np.eye(2)[verbs], np.eye(6)[used]]))
+        own = 1e-6 * np.random.default_rng([number, *folder.name.encode()]).random()  # so that no two are copies
+        np.save(folder / f"{number}.npy", np.hstack([np.eye(2)[verbs], np.eye(6)[used]]) + own)
         steps = [
             Step(text=sentences[verb].format(names[food]), ingredients=[j], needs=[0] * (j * verb))
             for j, (verb, food) in enumerate(zip(verbs, used, strict=True))
@@ -117,7 +118,7 @@ def test_densecaps_layout_with_one_and_forty_steps_no_list_and_short_clips(light
             sentences = [f"beat egg {'again ' * (step % 3)}" for step in range(steps)]
             videos[f"v_{name}"] = {"duration": 45, "timestamps": times, "sentences": sentences, "ingredients": listed}
             for part, width in ("resnet", 6), ("bn", 3):
-                np.save(features / f"{name}_{part}.npy", np.random.default_rng(steps).random((90, width)))
+                np.save(features / f"{name}_{part}.npy", np.random.default_rng([*name.encode()]).random((90, width)))
             with (features.parent / "yc2_duration_frame.csv").open("a") as durations:
                 durations.write(f"{name},45,1350\n")
         (features.parent / f"yc2_{split}_anet_format.json").write_text(json.dumps(videos))
