@@ -1,7 +1,11 @@
 """Words as the flow graph corpora cut them."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+
+import regex
+
+from lightning_gsir.text.word_boundaries import UNSPACED
 
 SENTENCE_ENDS = frozenset(".!?。．！？")
 _KANJI, _HIRAGANA, _KATAKANA = "々〆\u3400-\u9fff", "ぁ-ゟ", "ァ-ヺー-ヿｦ-ﾟ"
@@ -10,6 +14,7 @@ _LETTERS = rf"(?:[^\W_{_JAPANESE}]|[°\u0300-\u036f])+"
 _WORD = re.compile(rf"[{_JAPANESE}]+|{_LETTERS}(?:(?:[-–/⁄'’]|(?<=\d)[.,](?=\d)){_LETTERS})*|\S")
 _ONE_SCRIPT = re.compile(rf"[{_KANJI}]+|[{_KATAKANA}]+|.")
 _UNSPACED = re.compile(rf"[{_JAPANESE}\u3000-\u303f\uff00-\uffef]")
+_LINE_BREAK_WITHOUT_SPACE = regex.compile(rf"(?<=[{UNSPACED}、。，！？」）])\n|\n(?=[{UNSPACED}「（])")
 _LONGEST_WORD = 12
 
 
@@ -40,3 +45,8 @@ def join_words(words: Sequence[str]) -> str:
         touches = not text or text[-1] in "([" or word in (*".,;:!?)]", "'s", "n't")
         text += word if touches or _UNSPACED.search(text[-1] + word[0]) else f" {word}"
     return text
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    """Wrapped lines as one. A line break is a space, except in scripts that are written without spaces."""
+    return _LINE_BREAK_WITHOUT_SPACE.sub("", "\n".join(filter(None, lines))).replace("\n", " ")

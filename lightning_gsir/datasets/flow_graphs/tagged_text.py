@@ -12,7 +12,8 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.graph.changes import derive_changes
 from lightning_gsir.graph.tags import can_be_tagged
 from lightning_gsir.schema import FlowGraph, Recipe
-from lightning_gsir.text.recipe_words import is_japanese, join_words
+from lightning_gsir.text.language import language_of
+from lightning_gsir.text.recipe_words import join_words
 
 _NO_EDGE = "-"
 _STRAY_LABELS = {"s": "d", "v": "v-tm"}  # of the English corpus
@@ -112,7 +113,7 @@ class TaggedText:
         ]
         texts = [(line["section"], join_words(line["words"])) for line in self.lines]
         record = {
-            "language": "ja" if is_japanese("".join(text for _, text in texts)) else "en",
+            "language": language_of(text for section, text in texts if section == "steps"),
             "ingredients": [text for section, text in texts if section == "ingredients"],
             "steps": [{"text": text or None} for section, text in texts if section == "steps"],
             "graph": {"lines": self.lines, "entities": entities, "edges": sorted(edges, key=lambda e: e["source"])},
