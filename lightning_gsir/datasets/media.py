@@ -3,16 +3,19 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lightning_gsir import limits
 from lightning_gsir.console import note
+from lightning_gsir.datasets.companions import Companions, language_in_name
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.subtitles import SUBTITLE_SUFFIXES, read_subtitles
+from lightning_gsir.datasets.subtitles import SUBTITLE_SUFFIXES, holds_cues, steps_and_language
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Corpus, Recipe, Step
+from lightning_gsir.text.language import stated_language, with_languages
 
 VIDEO_SUFFIXES = tuple(".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv".split())
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".heif")
@@ -27,24 +30,27 @@ def _natural_order(path: Path) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.name.casefold()))]
 
 
-def _key(path: Path) -> str:
-    """Without its suffix, letter case, or the split accents of macOS."""
-    return unicodedata.normalize("NFC", str(path.with_suffix("")).casefold())
+def _duration(video: Path) -> float | None:
+    from lightning_gsir.video.frames import video_duration
+
+    with suppress(UserError):  # the first use of its pictures says what is wrong with the video
+        return video_duration(video)
+    return None
 
 
-def _subtitles_by_video(videos: list[Path], files: list[Path]) -> dict[str, list[Path]]:
-    """`salad.srt`, `salad.en.vtt` and `salad.mp4.srt` all belong to `salad.mp4`."""
-    keys, found = set(map(_key, videos)), defaultdict(list)
-    for file in _with_suffix(files, SUBTITLE_SUFFIXES):
-        found[_key(file) if _key(file) in keys else _key(file.with_suffix(""))].append(file)
-    return found
-
-
-def _steps_of(video: Path, subtitles: list[Path]) -> list[Step]:
-    versions = [read_subtitles(file) for file in subtitles] or [[]]
-    if any(version != versions[0] for version in versions):
-        raise UserError(f"{video}: its subtitle files differ ({some(file.name for file in subtitles)}). Keep one.")
-    return versions[0]
+def _steps_and_language(video: Path | None, subtitles: list[Path]) -> dict[str, Any]:
+    if not subtitles:
+        return {}
+    duration = _duration(video) if video else None
+    versions = [steps_and_language(file, duration) for file in subtitles]
+    if any(steps != versions[0][0] for steps, _ in versions):
+        raise UserError(
+            f"{video}: its subtitle files differ ({some(file.name for file in subtitles)}). "
+            "Keep one, or give the path of the one to read."
+        )
+    stated = [language_in_name(file, video) for file in subtitles]
+    stated += [stated_language(name) for _, name in versions if name]
+    return {"steps": versions[0][0], "language": next(filter(None, stated), None)}
 
 
 class MediaReader(Reader):
@@ -52,35 +58,45 @@ class MediaReader(Reader):
 
     def recognises(self, path: Path) -> bool:
         files = visible_files(path, "**/*") if path.is_dir() else [path]
-        return bool(_with_suffix(files, VIDEO_SUFFIXES + PHOTO_SUFFIXES))
+        return bool(_with_suffix(files, VIDEO_SUFFIXES + PHOTO_SUFFIXES)) or (path.is_file() and holds_cues(path))
 
     def read(self, path: Path) -> Corpus:
+        if path.is_file() and holds_cues(path):
+            return Corpus(path, with_languages([self._recipe_of_cues(path)]))
         root = path if path.is_dir() else path.parent
         files = visible_files(path, "**/*") if path.is_dir() else [path]
-        videos = _with_suffix(files, VIDEO_SUFFIXES)
-        subtitles = _subtitles_by_video(videos, files if path.is_dir() else visible_files(root))
-        if path.is_dir() and (stray := subtitles.keys() - set(map(_key, videos))):
-            names = some(sorted(file.name for key in stray for file in subtitles[key]))
-            note(f"{path}: left out {names}, since no video beside them has the same name.")
+        nearby = files if path.is_dir() else [path, *(file for file in visible_files(root) if file != path)]
+        videos, companions = _with_suffix(files, VIDEO_SUFFIXES), Companions(_with_suffix(nearby, VIDEO_SUFFIXES))
+        subtitles = companions.subtitles(nearby) if videos else {}
+        if stray := [file.name for file in _with_suffix(files, SUBTITLE_SUFFIXES) if not companions.videos_of(file)]:
+            note(f"{path}: left out {some(stray)}, since no video beside them has the same name.")
         albums: dict[Path, list[Path]] = defaultdict(list)
         for photo in sorted(_with_suffix(files, PHOTO_SUFFIXES), key=_natural_order):
-            albums[photo if photo.parent == root else photo.parent].append(photo)
+            if photo == path or not companions.is_thumbnail(photo):
+                albums[photo if photo.parent == root else photo.parent].append(photo)
         corpus = Corpus(path, [])
         for source, recipe_id in _ids([*videos, *albums], root).items():
             try:
                 photos = albums.get(source)
-                fields = self._album(photos) if photos else self._video(source, subtitles[_key(source)])
+                fields = self._album(photos) if photos else self._video(source, subtitles.get(source, []))
                 corpus.recipes.append(Recipe.parse({"id": recipe_id, **fields}, str(source)))
             except UserError as problem:
                 self.skip(corpus, recipe_id, problem)
+        corpus.recipes = with_languages(corpus.recipes)
         return corpus
+
+    def _recipe_of_cues(self, file: Path) -> Recipe:
+        """With its video, if that lies beside it."""
+        videos = Companions(_with_suffix(visible_files(file.parent), VIDEO_SUFFIXES)).videos_of(file)
+        fields = self._video(videos[0], [file]) if videos else _steps_and_language(None, [file])
+        return Recipe.parse({"id": _text_of(Path((videos or [file])[0].stem)), **fields}, str(file))
 
     def _video(self, video: Path, subtitles: list[Path]) -> dict[str, Any]:
         if self.skip_missing:  # or else the first use of the file says what is wrong with it
             from lightning_gsir.video.frames import check_whole
 
             check_whole(video)
-        return {"video": str(video), "steps": _steps_of(video, subtitles)}
+        return {"video": str(video), **_steps_and_language(video, subtitles)}
 
     def _album(self, photos: list[Path]) -> dict[str, Any]:
         if len(photos) > limits.STEPS:

@@ -1,75 +1,114 @@
-"""Steps from an SRT or WebVTT file: one for each cue."""
+"""Steps from a file of subtitles, chapters or ELAN annotations: one for each cue."""
 
-import html
-import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-import pysubs2
-
 from lightning_gsir import limits
-from lightning_gsir.errors import UserError
-from lightning_gsir.files import read_text
+from lightning_gsir.console import note
+from lightning_gsir.datasets.cues.chapters import is_chapters, read_chapters
+from lightning_gsir.datasets.cues.cue import Cue, Track
+from lightning_gsir.datasets.cues.elan import read_elan
+from lightning_gsir.datasets.cues.rolling import unrolled
+from lightning_gsir.datasets.cues.srt import read_srt
+from lightning_gsir.datasets.cues.styled import read_styled
+from lightning_gsir.datasets.cues.whisper import (
+    is_whisper_json,
+    is_whisper_table,
+    read_whisper_json,
+    read_whisper_table,
+)
+from lightning_gsir.datasets.first_lines import first_lines
+from lightning_gsir.errors import UserError, some
 from lightning_gsir.schema import Step, validated
+from lightning_gsir.text.recipe_words import join_lines
 
-SUBTITLE_SUFFIXES = (".srt", ".vtt")
-
-_TIME = r"(?:(\d{1,2}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,3}))?"
-_TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s.*)?", re.ASCII)
-_MEANT_AS_TIMING = re.compile(r"(?=.*\d:\d).*-->|[\d.,]+\s*-->|\d[\d:]{4,9}[.,]\d+\s*[-–—→>]+\s*\d[\d:.,]*$")
-_NO_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
-_WORD_TIME = re.compile(r"<[\d:]+\.\d+>")
-_NOT_MARKUP = re.compile(r"<(?!/?(?:[bius]|font|c|v|lang|ruby|rt)[\s.>])|\{(?!\\)|(?<!\{)\\|:", re.IGNORECASE)
-
-
-def read_subtitles(path: Path) -> list[Step]:
-    """The cues in order of time, each on one line and without styling. A cue with no text gives only its times."""
-    if path.suffix.lower() not in SUBTITLE_SUFFIXES:
-        raise UserError(f"{path}: not a subtitle file. Give an .srt or .vtt file.")
-    steps: list[Step] = []
-    for number, timing, text in _cues(path):
-        if len(steps) == limits.STEPS:
-            raise UserError(f"{path}: more cues than the limit of {limits.STEPS:,} steps. Give one cue a step.")
-        steps.append(_step(timing, " ".join(text), f"{path}, line {number}"))
-    if not steps:
-        raise UserError(f"{path}: no cues. Each needs a line such as 00:00:01,000 --> 00:00:04,000.")
-    return sorted(steps, key=lambda step: step.start or 0)
+_READERS: dict[str, Callable[[Path], Track]] = {
+    **dict.fromkeys((".srt", ".vtt", ".sbv"), read_srt),
+    **dict.fromkeys((".ass", ".ssa", ".ttml"), read_styled),
+    ".eaf": read_elan,
+    ".json": read_whisper_json,
+    **dict.fromkeys((".tsv", ".csv"), read_whisper_table),
+    ".txt": read_chapters,
+}
+# Files with these suffixes have other uses too, so their first lines decide.
+_HOLDS_CUES = {".json": is_whisper_json, ".tsv": is_whisper_table, ".csv": is_whisper_table, ".txt": is_chapters}
+SUBTITLE_SUFFIXES = tuple(suffix for suffix in _READERS if suffix not in _HOLDS_CUES)
+_ROUNDING = 0.05  # seconds
 
 
-def _cues(path: Path) -> Iterator[tuple[int, str, list[str]]]:
-    """Each cue's line number, timing line and lines of text.
+def holds_cues(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return _HOLDS_CUES[suffix](first_lines(path)) if suffix in _HOLDS_CUES else suffix in SUBTITLE_SUFFIXES
 
-    pysubs2 alone would add WebVTT's comments and cue names, and any cue with a mistyped time, to the cue before.
+
+def read_subtitles(path: Path, duration: float | None = None) -> list[Step]:
+    """The cues in order of time, each on one line and without styling. A cue with no text gives only its times.
+
+    With the video's `duration`, no step goes past it, and the last of a list of chapters ends there.
     """
-    lines = [line.strip() for line in read_text(path).split("\n")]
-    webvtt = path.suffix.lower() == ".vtt"
-    starts = [i for i, line in enumerate(lines) if _MEANT_AS_TIMING.match(line)]
-    for start, following in zip(starts, [*starts[1:], None], strict=False):
-        body = "\n".join(lines[start:following])
-        if following is not None:
-            body = _without_next_name(body, webvtt)
-        blocks = re.split(r"\n{2,}", body)
-        timing, *text = "\n".join(block for block in blocks if not (webvtt and _NO_CUE.match(block))).split("\n")
-        yield start + 1, timing, text
+    return steps_and_language(path, duration)[0]
 
 
-def _without_next_name(body: str, webvtt: bool) -> str:
-    """A cue's number, or in WebVTT its name, stands before its timing line, at the end of the cue before."""
-    rest, _, last = body.rstrip("\n").rpartition("\n")
-    after_blank, before_blank = rest.endswith("\n"), body.endswith("\n")
-    numbered = last.isdigit() and (after_blank or not before_blank)
-    named = webvtt and after_blank and not before_blank
-    return rest if numbered or named else body
+def steps_and_language(path: Path, duration: float | None) -> tuple[list[Step], str | None]:
+    """The language is the one that the file's text states, if any."""
+    if not (read := _READERS.get(path.suffix.lower())):
+        raise UserError(f"{path}: not a subtitle file. Give one of {', '.join(_READERS)}.")
+    if not (track := read(path)).cues:
+        raise UserError(f"{path}: no cues. Each needs its times, as in 00:00:01,000 --> 00:00:04,000.")
+    for cue in track.cues:
+        cue.lines = [" ".join(line.split()) for line in cue.lines if line.strip()]
+    cues = _with_ends(unrolled(sorted(_timed(path, track.cues), key=lambda cue: cue.start)), duration)
+    if duration is not None:
+        cues = _within(path, cues, duration)
+    if len(cues) > limits.STEPS:
+        raise UserError(f"{path}: more cues than the limit of {limits.STEPS:,} steps. Give one cue a step.")
+    steps = [
+        validated(Step, {"text": join_lines(c.lines) or None, "start": c.start, "end": c.end}, f"{path}, {c.where}")
+        for c in cues
+    ]
+    return steps, track.language
 
 
-def _step(timing: str, text: str, where: str) -> Step:
-    if not (match := _TIMING.fullmatch(timing)):
-        raise UserError(f"{where}: cannot read the times {timing[:80]!r}. Write 00:00:01,000 --> 00:00:04,000.")
-    if len(text) > limits.TEXT_CHARACTERS:
-        raise UserError(f"{where}: a cue past the limit of {limits.TEXT_CHARACTERS:,} characters. Shorten it.")
-    times = " --> ".join("{}:{}:{},{}".format(*match.groups("0")[i : i + 4]) for i in (0, 4))
-    # What pysubs2 would take for markup or a time, though it is neither, is hidden from it as an entity.
-    escaped = _NOT_MARKUP.sub(lambda found: f"&#{ord(found[0])};", _WORD_TIME.sub("", text))
-    (cue,) = pysubs2.SSAFile.from_string(f"{times}\n{escaped}", "srt")
-    plain = " ".join(html.unescape(cue.plaintext).split())
-    return validated(Step, {"text": plain or None, "start": cue.start / 1000, "end": cue.end / 1000}, where)
+def _timed(path: Path, cues: list[Cue]) -> list[Cue]:
+    """Without the cues that end before they start, or were left at 0:00 by a program that could not time them."""
+    first = cues[0]
+    alike = all((cue.start, cue.end) == (first.start, first.end) for cue in cues)
+    if alike and (first.start == first.end or (len(cues) > 1 and not (first.start and first.end))):
+        raise UserError(f"{path}: the cues have no times; all are at {first.start:g} s. Give each its own times.")
+    kept: list[Cue] = []
+    faulty = []
+    for cue in cues:
+        untimed = cue.end == 0 and kept and kept[-1].end != 0
+        (faulty if untimed or (cue.end is not None and cue.end < cue.start) else kept).append(cue)
+    if not kept:
+        raise UserError(f"{path}, {first.where}: the cue ends before it starts. Mend its times.")
+    if faulty:
+        note(f"{path}: left out {_named(faulty)}: a cue must end after it starts.")
+    return kept
+
+
+def _with_ends(cues: list[Cue], duration: float | None) -> list[Cue]:
+    starts = [cue.start for cue in cues]
+    ends = [*starts, duration]
+    return [replace(cue, end=ends[bisect_right(starts, cue.start)]) if cue.end is None else cue for cue in cues]
+
+
+def _within(path: Path, cues: list[Cue], duration: float) -> list[Cue]:
+    """Transcribers often time the last lines past the end. Where most lines are, the file is another video's."""
+    if late := [cue for cue in cues if cue.start >= duration]:
+        if 2 * len(late) > len(cues):
+            raise UserError(
+                f"{path}, {late[0].where}: the time {late[0].start:g} s is outside the video, which ends at "
+                f"{duration:g} s, and so are most cues. Check that the file belongs to this video."
+            )
+        note(f"{path}: left out {_named(late)}, after the video's end at {duration:g} s.")
+    cues = cues[: len(cues) - len(late)]
+    if overrunning := [cue for cue in cues if (cue.end or 0) > duration + _ROUNDING]:
+        note(f"{path}: cut {_named(overrunning)} at the video's end, {duration:g} s.")
+    return [replace(cue, end=min(cue.end or 0, duration)) for cue in cues]
+
+
+def _named(cues: list[Cue]) -> str:
+    return some(f"{cue.where} ({join_lines(cue.lines)[:40]!r})" for cue in cues)

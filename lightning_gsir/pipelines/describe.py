@@ -12,7 +12,6 @@ from lightning_gsir.console import note
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.datasets.subtitles import read_subtitles
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.store import check_time
 from lightning_gsir.modules.generator.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
 from lightning_gsir.modules.segmenter.spans import MOST_ROWS
 from lightning_gsir.nn.devices import best_device
@@ -104,6 +103,4 @@ class Describer(Predictor):
 
 def _steps_of_cues(recipe: Recipe, subtitles: Path) -> list[Step]:
     """Only their times: the model is not shown the text."""
-    steps = [Step(start=cue.start, end=cue.end) for cue in read_subtitles(subtitles)]
-    check_time(str(subtitles), max(step.end or 0 for step in steps), recipe.duration or 0, str(recipe.video))
-    return steps
+    return [Step(start=cue.start, end=cue.end) for cue in read_subtitles(subtitles, recipe.duration)]

@@ -7,10 +7,11 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from videos import write_numbered
 
 from lightning_gsir import limits
 from lightning_gsir.datasets.open import open_corpus
-from lightning_gsir.datasets.spreadsheet.cells import Times, list_items
+from lightning_gsir.datasets.spreadsheet.cells import FrameTime, Times, list_items
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Change, Recipe, Step
 
@@ -34,10 +35,10 @@ def expected(folder):
     salad = [Step(text="Cut, then salt.", start=3.5, end=90), Step(text="Add crème.", start=90, end=1530)]
     curry = [Step(text="玉ねぎを切る", start=0, end=12)]
     return [
-        Recipe(id=name, split=split, video=str(folder / "videos" / f"{name}.mp4"), steps=steps, ingredients=listed)
-        for name, split, steps, listed in [
-            ("salad", "train", salad, ["tomato", "salt", "crème"]),
-            ("カレー", "test", curry, []),
+        Recipe(id=name, split=split, video=str(folder / "videos" / f"{name}.mp4"), steps=steps, **more)
+        for name, split, steps, more in [
+            ("salad", "train", salad, {"ingredients": ["tomato", "salt", "crème"]}),
+            ("カレー", "test", curry, {"language": "ja"}),
         ]
     ]
 
@@ -66,6 +67,71 @@ def read(folder, text, name="steps.csv"):
 )
 def test_as_people_save_it(folder, text):
     assert read(folder, text) == open_corpus(folder).recipes == expected(folder)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("start (m),end (m)", "0.5,1.5", "1.5,3"),
+        ("Start [minutes],End", "0:30,90 s", "1.5,3"),
+        ("start_ms,endMs", '30000,"90,000"', "90000,180000"),
+        ("start (hours),end (hours)", "30s,0.025", "1.5 min,0:03"),
+        ("start (hh:mm),end (hh:mm)", "0:00:30,0:01:30", "0:01:30,0:03"),
+        ("開始時間（分）,終了時間（分）", "0.5,1.5", "1.5,3"),
+        ("start,duration", "30,60", "1:30,1:30"),
+        ("Time (s),Length (min)", "30,1", "90,1.5"),
+        ("from,to", "30,90", "90,180"),
+        ("start,end,duration", "30,90,600", "90,180,600"),
+        ("start_frame,stop_frame,start_timestamp,stop_timestamp", "1,2,0:30,1:30", "2,3,1:30,3:00"),
+    ],
+)
+def test_units_and_durations(folder, header, first, second):
+    (recipe,) = read(folder, f"video,{header},text\nsalad,{first},Cut\nsalad,{second},Mix")
+    assert [(step.start, step.end) for step in recipe.steps] == [(30, 90), (90, 180)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "video,start,text\nyam,0:02.5,Mix\nyam,0.3,Cut",
+        "video,start,end,text\nyam,00:00:00:03,00:00:02:05,Cut\nyam,00:00:02:05,00:00:04:00,Mix",
+        "video,start (frames),end (frames),text\nyam,3,25,Cut\nyam,25,40,Mix",
+        "time,text\n0.3,Cut\n2.5,Mix",
+    ],
+)
+def test_times_that_take_the_video(tmp_path, text):
+    write_numbered(tmp_path / "yam.mp4")  # 40 frames in 4 s
+    (recipe,) = read(tmp_path, text, "yam.csv")
+    assert recipe.steps == [Step(text="Cut", start=0.3, end=2.5), Step(text="Mix", start=2.5, end=4)]
+
+
+@pytest.mark.parametrize(("cell", "message"), [("00:00:01:24", "10 frames a second"), ("01:00:00:00", "ends at 4 s")])
+def test_timecodes_that_do_not_fit_the_video(tmp_path, cell, message):
+    write_numbered(tmp_path / "yam.mp4")
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, f"{HEADER}yam,0,{cell},Cut")
+
+
+@pytest.mark.parametrize(("cell", "frame"), [("00:01:00;02", 1800), ("00:10:00;00", 17982), ("00:10:00:00", 18000)])
+def test_timecodes_count_frames_as_ntsc_does(cell, frame):
+    time, rate = Times([cell]).seconds(cell), 30000 / 1001
+    assert isinstance(time, FrameTime) and time.at(rate) == pytest.approx(frame / rate)
+
+
+def test_excels_text_with_tabs(folder):
+    (folder / "readme.txt").write_bytes("Vidéo, text and more".encode("utf-16"))
+    text = "\n".join("\t".join(row) for row in csv.reader(io.StringIO(CLEAN)))
+    assert read(folder, text, "steps.txt") == open_corpus(folder).recipes == expected(folder)
+
+
+def test_a_column_has_one_separator(folder):
+    (recipe,) = read(folder, 'video,text,ingredients\na,Cut,"pears, ripe"\na,Mix,oil; salt')
+    assert recipe.ingredients == ["pears, ripe", "oil", "salt"]
+
+
+def test_a_stated_language_wins(folder):
+    recipes = read(folder, "動画,手順,材料,language\na,梨を切る,梨、塩,\nb,梨を切る,,English")
+    assert [(recipe.language, recipe.ingredients) for recipe in recipes] == [("ja", ["梨", "塩"]), ("en", [])]
 
 
 def test_a_workbook_with_typed_times_and_a_sheet_for_each_split(folder, capsys):
@@ -130,7 +196,11 @@ def test_rows_are_joined_by_video_and_sorted_by_time(folder):
     ("text", "message"),
     [
         ("video,strat,end,text\na,1,2,cut", "Did you mean 'start'"),
-        ("video,start (ms),end (ms),text\na,1,2,cut", r"cannot read 'start \(ms\)'"),
+        ("video,start (beats),end (beats),text\na,1,2,cut", r"cannot read 'start \(beats\)'"),
+        ("video,start (min),duration,text\na,1,2,cut", "'duration' may be in min or in seconds"),
+        ("video,start (mm:ss),end,text\na,1.30,2,cut", "'1.30' is not written as mm:ss"),
+        ("video,start,text\na,1,cut", "line 2: with no column 'end'.* a is missing"),
+        (HEADER + "a,00:00:01:00,00:00:02:00,cut", "line 2, start: this time takes the video"),
         ("video,text,caption\na,b,c", "both give 'text'"),
         ("name,value\na,1", "no header row"),
         ("video,start,end,step\na,1,2,Cut it.", "name the column 'text'"),
@@ -148,7 +218,7 @@ def test_rows_are_joined_by_video_and_sorted_by_time(folder):
         (HEADER + "https://example.invalid/a.mp4,1,2,cut", "not a local path"),
         (CLEAN.replace("crème,train", "crème,test"), "line 3: 'salad' has two of split"),
     ],
-    ids=range(18),
+    ids=range(22),
 )
 def test_mistakes(folder, text, message):
     with pytest.raises(UserError, match=message):

@@ -68,7 +68,7 @@ def test_text_stays_text(tmp_path, text):
     [
         (SRT.replace("04,000 -->", "04,000 ->"), "line 7: cannot read the times"),
         (SRT.replace("00:00:01", "00:00:0l"), "line 2: cannot read the times"),
-        (SRT.replace("00:00:01", "00:00:09"), "line 2: the step ends at 4 s"),
+        ("1\n00:00:09,000 --> 00:00:04,000\nStir.", "line 2: the cue ends before it starts"),
         (SRT + "a" * limits.TEXT_CHARACTERS, "line 7: a cue past the limit"),
         (SRT * limits.STEPS, "more cues than the limit"),
         ("Cut the onion.", "no cues"),
@@ -92,4 +92,4 @@ def test_any_lines_are_read_or_refused_clearly(tmp_path_factory, lines):
     for name in "a.srt", "a.vtt":
         with contextlib.suppress(UserError):
             steps = read(tmp_path_factory.mktemp("fuzz"), "\n".join(lines), name)
-            assert len(steps) == sum(" --> " in line for line in lines)
+            assert 0 < len(steps) <= sum(" --> " in line for line in lines)

@@ -83,8 +83,8 @@ def test_describe_from_python_with_subtitles_or_a_segmenter(run, gold, tmp_path)
     assert (spans(timed.steps), actions(timed)) == ([(0, 2)], actions(gold)[:1])
     finder = lightning_gsir.load(run("segmenter"))
     assert spans(describer.describe(gold.video, segmenter=finder).steps) == spans(finder.find_steps(gold.video).steps)
-    subtitles.write_text("1\n00:00:00,000 --> 00:09:00,000\n")
-    with pytest.raises(UserError, match=r"times\.srt: the time 540 s is outside the video"):
+    subtitles.write_text("1\n00:09:00,000 --> 00:09:05,000\n")
+    with pytest.raises(UserError, match=r"times\.srt, line 2: the time 540 s is outside the video"):
         describer.describe(gold.video, subtitles=subtitles)
 
 

@@ -8,22 +8,25 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from lightning_gsir.console import note
+from lightning_gsir.datasets.first_lines import first_lines
 from lightning_gsir.datasets.media import VIDEO_SUFFIXES
 from lightning_gsir.datasets.reader import Reader
-from lightning_gsir.datasets.spreadsheet.cells import list_items
 from lightning_gsir.datasets.spreadsheet.columns import named_columns
+from lightning_gsir.datasets.spreadsheet.media_files import MediaFiles
 from lightning_gsir.datasets.spreadsheet.rows import (
     CHANGE_COLUMNS,
     HEADER_HELP,
     STEP_COLUMNS,
-    MediaFiles,
     Row,
     read_rows,
 )
-from lightning_gsir.datasets.spreadsheet.tables import TABLE_SUFFIXES, Table, read_tables
+from lightning_gsir.datasets.spreadsheet.tables import TABLE_SUFFIXES, Table, best_header, read_tables
+from lightning_gsir.datasets.spreadsheet.video_clock import VideoClock
+from lightning_gsir.datasets.subtitles import holds_cues
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Change, Corpus, Recipe, Step
+from lightning_gsir.text.language import with_languages
 
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 _RECIPE_COLUMNS = ("video", "split", "group", "title", "language")
@@ -35,7 +38,7 @@ class SpreadsheetReader(Reader):
     def recognises(self, path: Path) -> bool:
         if path.is_dir():
             return any(table.header for table in _tables(path))
-        return path.suffix.lower() in TABLE_SUFFIXES + _UNREAD_SUFFIXES
+        return _is_table(path) or path.suffix.lower() in _UNREAD_SUFFIXES
 
     def read(self, path: Path) -> Corpus:
         if path.suffix.lower() in _UNREAD_SUFFIXES and path.is_file():
@@ -46,13 +49,25 @@ class SpreadsheetReader(Reader):
         if headless := [table.sheet or table.path.name for table in tables if not table.header]:
             note(f"{path}: left out {some(headless)}, with no header of steps or changes.")
         files = MediaFiles(path if path.is_dir() else path.parent)
-        rows = [row for table in tables if table.header for row in read_rows(table, files)]
-        return Corpus(path, [_recipe(name, own).with_paths(files.absolute) for name, own in _by_recipe(rows).items()])
+        clock = VideoClock(files)
+        rows = [row for table in tables if table.header for row in read_rows(table, files, clock)]
+        recipes = [_recipe(name, own).with_paths(files.absolute) for name, own in _by_recipe(rows).items()]
+        return Corpus(path, with_languages(recipes))
+
+
+def _is_table(file: Path) -> bool:
+    """Excel saves text with tabs as `.txt`, and Whisper its subtitles as `.tsv`."""
+    if file.name.startswith("~$"):  # Excel's lock file
+        return False
+    if file.suffix.lower() == ".txt":
+        _, columns = best_header(first_lines(file), named_columns)
+        return {"start", "text"} <= columns or bool(columns & {"video", "id"} and columns & {"text", "action", "end"})
+    return file.suffix.lower() in TABLE_SUFFIXES and not holds_cues(file)
 
 
 def _tables(path: Path) -> Iterator[Table]:
     for file in visible_files(path) if path.is_dir() else [path]:
-        if file.suffix.lower() in TABLE_SUFFIXES and not file.name.startswith("~$"):  # Excel's lock file
+        if _is_table(file):
             yield from read_tables(file, named_columns)
 
 
@@ -87,8 +102,7 @@ def _recipe(name: str, rows: list[Row]) -> Recipe:
                 f"{next(iter(meant.values())).where}: '{name}' has two of {column}: {some(meant)}. Keep one."
             )
         record[column] = next(iter(meant), None)
-    lists = dict.fromkeys(row.values.get("ingredients", "") for row in rows)
-    record["ingredients"] = list(dict.fromkeys(item for cell in lists for item in list_items(cell)))
+    record["ingredients"] = list(dict.fromkeys(item for row in rows for item in row.values.get("ingredients", [])))
 
     if not any(row.values.keys() & {*STEP_COLUMNS, *CHANGE_COLUMNS} for row in rows):
         raise UserError(

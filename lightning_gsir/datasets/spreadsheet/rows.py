@@ -1,23 +1,23 @@
 """The rows of a spreadsheet as values: times in seconds, and the paths of videos and photos."""
 
-import os
 import re
-import unicodedata
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
 
 from lightning_gsir import limits
 from lightning_gsir.console import note
 from lightning_gsir.datasets.media import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from lightning_gsir.datasets.spreadsheet.cells import Times
-from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places
+from lightning_gsir.datasets.spreadsheet.cells import FrameTime, Times, list_items, list_separators
+from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places, column_units
+from lightning_gsir.datasets.spreadsheet.media_files import MediaFiles
 from lightning_gsir.datasets.spreadsheet.tables import Table
+from lightning_gsir.datasets.spreadsheet.video_clock import VideoClock
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.schema import Record, validated
+from lightning_gsir.text.language import stated_language
 
 R = TypeVar("R", bound=Record)
 
@@ -38,48 +38,12 @@ class Row:
         return validated(kind, {name: self.values.get(name) for name in columns} | more, self.where)
 
 
-class MediaFiles:
-    """Finds videos and photos from the spreadsheet's folder. Whether they exist is checked when they are needed."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._found: dict[str, str] = {}
-
-    def find(self, name: str, suffixes: tuple[str, ...], where: str) -> str:
-        """As written; or else, in any letter case and with or without its suffix, in the folder or one within it."""
-        if name not in self._found:
-            path = name.replace("\\", "/")
-            if "://" not in path and not os.path.isfile(self.absolute(path)):  # noqa: PTH113 (takes any text)
-                matches = [f for f in self._nearby.get(_folded(path), []) if f.lower().endswith(suffixes)]
-                if len(matches) > 1:
-                    raise UserError(f"{where}: '{name}' may be {some(matches)}. Give its path.")
-                path = matches[0] if matches else path
-            self._found[name] = path if "://" in path else os.path.normpath(path).replace(os.sep, "/")
-        return self._found[name]
-
-    def absolute(self, path: str) -> str:
-        return os.path.normpath(self.folder / path)
-
-    @cached_property
-    def _nearby(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for file in sorted([*self.folder.glob("[!.]*"), *self.folder.glob("[!.]*/[!.]*")]):
-            path = file.relative_to(self.folder)
-            for spelling in {path.as_posix(), path.name, path.stem}:
-                found[_folded(spelling)].append(path.as_posix())
-        return found
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())
-
-
-def read_rows(table: Table, files: MediaFiles) -> Iterator[Row]:
+def read_rows(table: Table, files: MediaFiles, clock: VideoClock) -> list[Row]:
     places = column_places(table)
-    if not places.keys() & {"video", "id"}:
-        raise UserError(f"{table.where()}: its columns are {some(filter(None, table.header), 10)}. {HEADER_HELP}")
-    rows = list(_named_rows(table, places))
+    named = {} if places.keys() & {"video", "id"} else {"video": _video_of_same_name(table, files)}
+    rows, units = list(_named_rows(table, places, named)), column_units(table, places)
     times = Times((row.values.get(name, "") for row in rows for name in TIME_COLUMNS), table.delimiter)
+    separators = list_separators(row.values.get("ingredients", "") for row in rows)
     split = re.fullmatch(r"train|training|val|validation|test", (table.sheet or table.path.stem).lower())
     for row in rows:
         values = row.values
@@ -87,25 +51,63 @@ def read_rows(table: Table, files: MediaFiles) -> Iterator[Row]:
             raise UserError(f"{row.where}: 'step' holds a step's number. For its instruction, name the column 'text'.")
         if split:
             values.setdefault("split", split[0])
-        for name in values.keys() & TIME_COLUMNS:
-            values[name] = _time_or_photo(name, values[name], times, row.where)
-        for name, suffixes in ("video", VIDEO_SUFFIXES), *((n, PHOTO_SUFFIXES) for n in ("image", "before", "after")):
+        if "language" in values:
+            values["language"] = stated_language(values["language"]) or values["language"]
+        if "ingredients" in values:
+            values["ingredients"] = list_items(values["ingredients"], separators)
+        if "video" in values:
+            values["video"] = files.find(values["video"], VIDEO_SUFFIXES, row.where)
+        for name in (name for name in TIME_COLUMNS if name in values):
+            values[name] = _time_or_photo(row, name, units[name], times, clock)
+        for name in ("image", "before", "after"):
             if isinstance(values.get(name), str):
-                values[name] = files.find(values[name], suffixes, row.where)
-        if ("start" in values) != ("end" in values):
+                values[name] = files.find(values[name], PHOTO_SUFFIXES, row.where)
+        if "duration" in values and "start" in values:
+            values["end"] = round(values["start"] + values.pop("duration"), 6)
+    if not places.keys() & {"end", "duration"}:
+        _end_at_next_starts(rows, clock)
+    for row in rows:
+        if ("start" in row.values) != ("end" in row.values):
             raise UserError(f"{row.where}: a step needs both its start and its end. Fill in the other.")
-        yield row
+    return rows
 
 
-def _named_rows(table: Table, places: dict[str, int]) -> Iterator[Row]:
+def _video_of_same_name(table: Table, files: MediaFiles) -> str:
+    """A sheet that is about one video may be named after it, and then needs no column for it."""
+    for stem in filter(None, (table.sheet, table.path.stem)):
+        if (video := files.find(stem, VIDEO_SUFFIXES, table.where())).lower().endswith(VIDEO_SUFFIXES):
+            return video
+    raise UserError(f"{table.where()}: its columns are {some(filter(None, table.header), 10)}. {HEADER_HELP}")
+
+
+def _end_at_next_starts(rows: list[Row], clock: VideoClock) -> None:
+    """The last step of a video ends with it."""
+    by_video = defaultdict(list)
+    for row in rows:
+        if "start" in row.values:
+            by_video[row.values.get("video") or row.values["id"]].append(row)
+    for own in by_video.values():
+        last = max(own, key=lambda row: row.values["start"])
+        try:
+            duration = clock.end_after(last.values["start"], last.values.get("video"))
+        except ValueError as problem:
+            raise UserError(
+                f"{last.where}: with no column 'end', the last step ends with the video; {problem}."
+            ) from None
+        starts = sorted(row.values["start"] for row in own)
+        ends = [*starts, duration]
+        for row in own:
+            row.values["end"] = ends[bisect_right(starts, row.values["start"])]
+
+
+def _named_rows(table: Table, places: dict[str, int], above: dict[str, str]) -> Iterator[Row]:
     """The rows as text, each with its video or id, which a merged cell or the first row may give for several."""
-    above: dict[str, str] = {}
     sizes = Counter[tuple[str, ...]]()
     for number, cells in table.rows:
         where = table.where(number)
         values = _cells(table, cells, places, where)
         named: dict[str, str] = {name: values[name] for name in ("id", "video") if name in values}
-        if any(_TOTAL.fullmatch(name) for name in named.values()) and not values.keys() & {"text", "action"}:
+        if _TOTAL.fullmatch(next(filter(None, cells))) and _says_nothing(values):
             note(f"{where}: a row of totals is left out.")
             continue
         if not named.items() <= above.items():
@@ -121,6 +123,11 @@ def _named_rows(table: Table, places: dict[str, int]) -> Iterator[Row]:
         yield Row(where, table.where(), values | above)
 
 
+def _says_nothing(values: dict[str, str]) -> bool:
+    """Whether a row has no text or action of its own, but at most the word for a total."""
+    return all(_TOTAL.fullmatch(values[name]) for name in ("text", "action") if name in values)
+
+
 def _cells(table: Table, cells: list[str], places: dict[str, int], where: str) -> dict[str, Any]:
     if max(map(len, cells)) > limits.TEXT_CHARACTERS:
         raise UserError(f"{where}: a cell is past the limit of {limits.TEXT_CHARACTERS:,} characters. Shorten it.")
@@ -132,9 +139,12 @@ def _cells(table: Table, cells: list[str], places: dict[str, int], where: str) -
     return {name: cell for name, cell in values.items() if cell.lower() not in _NOTHING}
 
 
-def _time_or_photo(column: str, cell: str, times: Times, where: str) -> float | str:
+def _time_or_photo(row: Row, column: str, unit: str | None, times: Times, clock: VideoClock) -> float | str:
+    cell, where = row.values[column], row.where
     try:
-        seconds = times.seconds(cell)
+        seconds = times.seconds(cell, unit)
+        if isinstance(seconds, FrameTime):
+            seconds = clock.seconds(seconds, row.values.get("video"))
     except ValueError as doubt:
         raise UserError(f"{where}, {column}: {doubt}.") from None
     if seconds is not None:

@@ -15,11 +15,11 @@ from lightning_gsir import limits
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_text
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm")
 HEADER_WITHIN = 100  # rows from the top
 
 Cells = tuple[int, list[str]]  # its number in the file, from 1, and its cells
-HeaderTest = Callable[[list[str]], int]  # how many of a row's cells are names of columns
+HeaderTest = Callable[[list[str]], set[str]]  # the columns that a row's cells name
 
 
 @dataclass
@@ -40,20 +40,27 @@ def read_tables(path: Path, named_columns: HeaderTest) -> list[Table]:
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return [Table(path, *_under_header(rows, named_columns), sheet=name) for name, rows in _sheets(path) if rows]
     text = read_text(path)
-
-    def columns_under(delimiter: str) -> int:
-        lines = (line[: limits.TEXT_CHARACTERS] for line in islice(io.StringIO(text), HEADER_WITHIN))
-        return max((named_columns(next(csv.reader([line], delimiter=delimiter), [])) for line in lines), default=0)
-
-    delimiter = max(",;\t|", key=columns_under)
+    delimiter, _ = best_header(text, named_columns)
     return [Table(path, *_under_header(_text_rows(path, text, delimiter), named_columns), delimiter=delimiter)]
+
+
+def best_header(text: str, named_columns: HeaderTest) -> tuple[str, set[str]]:
+    """The delimiter under which one of the first lines names most columns, and those columns."""
+    lines = [line[: limits.TEXT_CHARACTERS] for line in islice(io.StringIO(text), HEADER_WITHIN)]
+    headers = (
+        (delimiter, named_columns(next(csv.reader([line], delimiter=delimiter), [])))
+        for delimiter in ",;\t|"
+        for line in lines
+        if delimiter in line
+    )
+    return max(headers, key=lambda header: len(header[1]), default=(",", set()))
 
 
 def _under_header(rows: Iterable[Cells], named_columns: HeaderTest) -> tuple[list[str], Iterable[Cells]]:
     """A title or notes may stand above the header, and the header may be repeated further down."""
     rows = iter(rows)
     for _, header in islice(rows, HEADER_WITHIN):
-        if named_columns(header) >= 2:
+        if len(named_columns(header)) >= 2:
             return header, (row for row in rows if row[1] != header)
     return [], []
 

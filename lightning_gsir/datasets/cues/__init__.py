@@ -1,0 +1,1 @@
+"""The formats that give timed lines of text for one video."""
