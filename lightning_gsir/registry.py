@@ -130,7 +130,8 @@ READERS = Registry(  # the first that recognises a path reads it
     conllu=("flow_graphs.conllu:ConlluReader", "Flow graphs as CoNLL-U"),
     wikihow=("flow_graphs.wikihow:WikiHowReader", "The wikiHow flow graph corpus"),
     spreadsheet=("spreadsheet.reader:SpreadsheetReader", "Steps or changes in a CSV, TSV or xlsx file"),
-    media=("media:MediaReader", "Videos, with any SRT or WebVTT files beside them, or photos"),
+    media=("media:MediaReader", "Videos, with any subtitles, chapters or ELAN files beside them, or photos"),
+    recipe_text=("one_recipe:OneRecipeReader", "One recipe as plain text, Markdown or schema.org's JSON"),
 )
 ENCODERS = Registry(  # any other name is taken as a timm model's
     "encoder",

@@ -66,7 +66,7 @@ def test_text_with_fewer_signs_of_its_parts(text, expected):
 
 def test_lines_that_are_left_out_are_named(capsys):
     parse_recipe_text("Soup\nServes 4\nMethod\nBoil it.\nTip: use a lid.")
-    assert "'Serves 4', 'use a lid.'" in capsys.readouterr().err
+    assert "line 2 'Serves 4', line 5 'Tip: use a lid.'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("text", ["", "\ufeff \r\n\r\n", "Soup\nIngredients\n- 1 leek\n- salt", "1.\n2.\n..."])

@@ -1,0 +1,1 @@
+"""Finding the title, ingredients and steps in a recipe's text."""
