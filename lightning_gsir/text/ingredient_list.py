@@ -9,6 +9,7 @@ from lightning_gsir.files import read_json, read_text
 from lightning_gsir.text.lists import split_list
 from lightning_gsir.text.recipe_layout.front_matter import split_front_matter
 from lightning_gsir.text.recipe_layout.ingredients import ingredient_names
+from lightning_gsir.text.recipe_layout.lines import Line
 from lightning_gsir.text.recipe_layout.remarks import Remarks
 from lightning_gsir.text.recipe_layout.sections import split_sections
 from lightning_gsir.text.recipe_text import is_published, read_recipe_text, text_lines
@@ -30,7 +31,7 @@ def _typed_names(text: str, where: str) -> list[str]:
     remarks = Remarks(where)
     sections = split_sections(text_lines(split_front_matter(text, where)[1], where), False, remarks)
     kinds = ("ingredients",) if any(section.kind == "ingredients" for section in sections) else ("opening", "unknown")
-    lines = []
+    lines: list[Line] = []
     for section in sections:
         (lines if section.kind in kinds else remarks.left_out).extend(section.lines)
     if len(lines) == 1 and not lines[0].marker:

@@ -12,13 +12,15 @@ _VERBS = frozenset(
     stir strain take toss transfer trim turn use wait wash weigh whip whisk wipe wrap""".split()
 )
 _LEAD_INS = frozenset("first then next now finally meanwhile gently carefully finely slowly lightly roughly".split())
+_OPENING_CLAUSE = re.compile(r"^(?:in|on|using|with|when|once|while|after|before|if) [^,]*,")  # "In a bowl, mix"
 _OBJECT_STARTS = frozenset("the them it everything both".split())
 _NO_VERBS = frozenset("about and at behind for from in meet of on rate share to with".split())
 
 
 def is_instruction(text: str) -> bool:
     """It starts with a verb of the kitchen, or with any word that takes an object, as in 'Quarter the figs'."""
-    words = [word for word in re.findall(r"[^\W_]+", text[:80].lower()) if word not in _LEAD_INS]
+    text = _OPENING_CLAUSE.sub("", text[:160].lower())
+    words = [word for word in re.findall(r"[^\W_]+", text) if word not in _LEAD_INS]
     first, second = [*words, "", ""][:2]
     if first in _VERBS:
         return second != "of"  # "Slice of bread"

@@ -78,6 +78,10 @@ PLAIN = [
     "Carrot soup\n\n" + NUMBERED + "\nIngredients\n3 carrots\n1 l water",
     "Carrot soup\n\nMy aunt made this every winter.\n\n3 carrots\n1 l water\n\n" + LINES,
     "Carrot soup\nPreparation: 10 min\nWhat you'll need:\n3 carrots\n1 l water\nWhat to do:\n" + LINES,
+    "Carrot soup\nIngredients\nCarrots\n3 carrots\nLiquid\n1 l water\nMethod\nCut the carrots\nGrate the carrots.\n"
+    "Heat the water\nBoil them in the water.\nServe warm.",
+    TOP + "At the stove\n" + NUMBERED + "\nEnjoy!\n\nMy aunt wrote this down.",
+    TOP + "Notes\nOld carrots will do.\n\n" + NUMBERED,
     (TOP + LINES).replace("\n", "\n\n"),
 ]
 
@@ -158,6 +162,11 @@ def test_steps_that_look_like_something_else_are_kept(steps):
     assert parts("Method\n" + "\n".join(steps)) == (None, [], steps)
 
 
+def test_a_title_may_hold_the_words_of_a_heading():
+    for title in ("How to make soup", "Beef tips", "紅焼肉的做法"):
+        assert parts(f"# {title}\nA classic.\n## Method\n{LINES}") == (title, [], STEPS)
+
+
 def test_a_list_within_a_step_belongs_to_it():
     assert parts("1. Mix these:\n   - oil\n   - salt\n2. Serve.", "a.md")[2] == ["Mix these: oil, salt", "Serve."]
 
@@ -166,6 +175,7 @@ def test_a_list_within_a_step_belongs_to_it():
     ("text", "message"),
     [
         ("Method\nCut it.\nTip\nUse a knife.\nAdd salt.\nServe.", "line 5: 'Add salt.' may be a step, or belong"),
+        ("Method\nCut it.\nNotes\nIt is tough.\n\nAdd salt.\nServe.", "line 6: 'Add salt.' may be a step"),
         ("## Method\nCut it.\n## Next day\nFry it.", "line 3: 'Next day' may head more steps, or remarks"),
         (MARKDOWN_TOP + "## Method\nCut it.\n" + MARKDOWN_TOP, "line 10: 'Carrot soup' starts a second recipe"),
         ("---\nlang: en\ntitle: Soup: easy\n---\nCut it.", "line 3: broken front matter"),
@@ -173,7 +183,7 @@ def test_a_list_within_a_step_belongs_to_it():
         ('{"@type": "Recipe",\n"name" "Soup"}', "line 2: broken JSON"),
         ("<html><p>Cut it.</p></html>", "holds no schema.org Recipe"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_line(text, message):
     with pytest.raises(UserError, match=message):

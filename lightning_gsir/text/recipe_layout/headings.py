@@ -19,6 +19,7 @@ _DECORATION = regex.compile(  # `regex` counts the vowel signs of Hindi and Thai
 )
 _AFTER_HEADING = re.compile(rf" (?:{_FOR} .*|#?\d+(?: \w+)?|(?:and|&|und|et|y) \w+)$")
 _HOW_TO = re.compile(r"how (?:to|do you) (?:make|cook|prepare|bake|do)\b.*|.{1,20}(?:の作り方|的做法)")
+_YOU_NEED = re.compile(r"(?:what |things |stuff |all |here's what )?(?:you|we)(?:'ll| will)? need")
 _PART = re.compile(
     rf"{_FOR} (?:the |d[aei][sen] |l[aes']s? ?|el |il |[ao] |de |het )\S.*"
     r"|for \w+|to (?:serve|finish|garnish|assemble|decorate|make .*)"
@@ -60,14 +61,17 @@ def heading_of(line: Line) -> tuple[str | None, str]:
         return None, ""
     after = "".join(rest) if _plain("".join(rest)) else ""
     kind = section_kind(name, loosely=0 < line.level < BOLD and not after)
-    return (None, "") if line.marker == "bullet" and kind in ("other", "equipment") and not rest else (kind, after)
+    is_item = line.marker == "number" or (line.marker == "bullet" and not rest and kind != "aside")
+    return (None, "") if is_item and kind not in ("ingredients", "steps") else (kind, after)
 
 
 def section_kind(name: str, loosely: bool = False) -> str | None:
     """`loosely` is for what is surely a heading, where one known word among others will do."""
     name = _plain(name)
-    if _HOW_TO.fullmatch(name):
+    if _HOW_TO.fullmatch(name) or name.endswith("what to do"):
         return "steps"
+    if _YOU_NEED.fullmatch(name):
+        return "ingredients"
     words = _AFTER_HEADING.sub("", name).split()
     while len(words) > 1 and words[0] in _words("qualifiers") and not _kind_of(" ".join(words)):
         words = words[1:]
@@ -76,6 +80,16 @@ def section_kind(name: str, loosely: bool = False) -> str | None:
     if kind or not loosely or not words or is_instruction(name):
         return kind
     return _kind_of(words[-1]) or _kind_of(words[0])
+
+
+def names_a_dish(text: str) -> bool:
+    """'How to make pancakes' may be a title, and 'How to make it' may not."""
+    return bool(_HOW_TO.fullmatch(name := _plain(text))) and not name.endswith((" it", " them", " this", "make"))
+
+
+def is_echoed(label: Line, below: Line) -> bool:
+    """A heading's last word tends to come again under it, as in 'Chicken' above '500 g chicken thighs'."""
+    return _plain(label.text).rpartition(" ")[2] in _plain(below.text).replace(".", " ").split()
 
 
 def names_a_part(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from lightning_gsir.text.recipe_layout.headings import ends_in_a_part, is_staple, names_a_part
+from lightning_gsir.text.recipe_layout.headings import ends_in_a_part, is_echoed, is_staple, names_a_part
 from lightning_gsir.text.recipe_layout.lines import Line
 from lightning_gsir.text.recipe_layout.remarks import Remarks
 from lightning_gsir.text.recipe_words import join_lines
@@ -21,7 +21,7 @@ def list_length(lines: list[Line]) -> int:
     could_be_steps = all(not line.has_amount and not line.marker and not is_staple(line.text) for line in block[:1])
     spaced = all(lines[i].after_blank for i in after_first)
     if block and could_be_steps and not spaced and not any(line.starts_with_amount for line in block):
-        is_group = _is_marked_as_heading(block[0]) or (count < len(lines) and lines[count].marker)
+        is_group = _is_marked_as_heading(block[0]) or (len(block) > 1 and count < len(lines) and lines[count].marker)
         count = start if not is_group and (count < len(lines) or len(block) > 1) else count
     while count < len(lines) and count - 1 in after_first and _is_marked_as_heading(lines[count - 1]):
         count -= 1
@@ -48,7 +48,7 @@ def _starts_steps(line: Line, following: list[Line], first: Line) -> bool:
 
 
 def ingredient_names(lines: list[Line], remarks: Remarks) -> list[str]:
-    lines = _with_lone_markers_joined(lines)
+    lines = _with_amounts_restored(_with_lone_markers_joined(lines))
     headings = _group_headings(lines, remarks)
     bulleted = 2 * sum(bool(line.marker) for line in lines) > len(lines)
     names: list[list[str]] = []
@@ -76,6 +76,16 @@ def _with_lone_markers_joined(lines: list[Line]) -> list[Line]:
     return joined
 
 
+def _with_amounts_restored(lines: list[Line]) -> list[Line]:
+    """The 3 of '3 - eggs' numbers the list only if the list counts up to it."""
+    restored, last = [], 0
+    for line in lines:
+        counts_on = line.number in (None, 1, last + 1)
+        last = line.number if counts_on and line.number else last
+        restored.append(line if counts_on else Line(line.place, f"{line.number} {line.text}"))
+    return restored
+
+
 def _is_marked_as_heading(line: Line) -> bool:
     if line.level or (line.text.endswith((":", "：")) and not line.starts_with_amount and not line.is_instruction):
         return True
@@ -99,7 +109,8 @@ def _group_headings(lines: list[Line], remarks: Remarks) -> set[int]:
             bare.append(index)
 
     spaced = all(line.after_blank for line in lines[1:])
-    likely = {i for i in bare if ends_in_a_part(lines[i].text) or (i and lines[i].after_blank and not spaced)}
+    likely = {i for i in bare if ends_in_a_part(lines[i].text) or is_echoed(lines[i], lines[i + 1])}
+    likely |= {i for i in bare if i and lines[i].after_blank and not spaced}
     if 0 in headings or (0 in bare and len(bare) + len(headings) > 1 and (likely or headings)):
         alike = not (lines[0].level or lines[0].text.endswith(":") or lines[0].text.isupper())
         return headings | (set(bare) if alike else likely)

@@ -49,7 +49,7 @@ class _Sorter:
                 self._unknown(index, section)
             else:
                 self._check_aside(section)
-                self.remarks.left_out += section.lines
+                self.remarks.left_out += filter(None, [section.heading, *section.lines])
         return self.parts
 
     def _take_title(self) -> None:
@@ -154,22 +154,24 @@ class _Sorter:
             return False
         if first.number or (self.english and not self.has_method):
             return True
-        raise self.remarks.refusal(
-            section.heading,
-            "may head more steps, or remarks. Number its steps, or head it 'Notes' if it holds none.",
-        )
+        why = "may head more steps, or remarks. Number its steps, or head it 'Notes' if it holds none."
+        if self.english or not self.has_method:
+            raise self.remarks.refusal(section.heading, why)
+        self.remarks.doubt(section.heading, f"is left out, but {why}")
+        return False
 
     def _check_aside(self, section: Section) -> None:
-        """Between steps with no numbers or bullets, nothing shows where a tip ends."""
+        """Between steps with no numbers or bullets, nothing shows where a tip or a note ends."""
         steps, lines = self.parts.steps, section.lines
-        if section.kind != "aside" or not steps or any(line.marker for line in (*steps[-20:], *lines)):
+        if not steps or any(line.marker for line in (*steps[-20:], *lines)):
             return
-        for above, line in pairwise(lines):
-            if above.ends_sentence and self._instructs(line):
-                raise self.remarks.refusal(
-                    line,
-                    "may be a step, or belong to the tip above. Number the steps, or write 'Tip: ...' on one line.",
-                )
+        suspects = [line for above, line in pairwise(lines) if above.ends_sentence and self._instructs(line)]
+        if section.kind != "aside":  # a section of notes may well instruct, but seldom in a block of its own
+            runs = [line for line, below in pairwise(suspects) if below.place == line.place + 1 and line.after_blank]
+            suspects = runs if self.english and section.level == BOLD else []
+        if suspects:
+            why = "may be a step, or belong to the tip above. Number the steps, or write 'Tip: ...' on one line."
+            raise self.remarks.refusal(suspects[0], why)
 
     def _instructs(self, line: Line) -> bool:
         """Only English instructions are known by their verbs. In other languages any sentence may be one."""

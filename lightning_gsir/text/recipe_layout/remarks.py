@@ -14,7 +14,7 @@ class Remarks:
     _doubts: list[str] = field(default_factory=list)
 
     def doubt(self, line: Line, why: str) -> None:
-        """For a line that is kept, though it could be read in another way."""
+        """For a line that has a likely reading, and another."""
         self._doubts.append(self._about(line, why))
 
     def refusal(self, line: Line, why: str) -> UserError:

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from lightning_gsir.text.recipe_layout.headings import names_a_part
+from lightning_gsir.text.recipe_layout.headings import is_echoed, names_a_part
 from lightning_gsir.text.recipe_layout.lines import BOLD, SENTENCE_BREAK, STEP_WORD, Line, plain_lines
 from lightning_gsir.text.recipe_layout.remarks import Remarks
 from lightning_gsir.text.recipe_words import join_lines
@@ -19,12 +19,14 @@ def step_texts(lines: list[Line], remarks: Remarks) -> list[str]:
     headings = _headings(lines, remarks)
     steps: list[list[str]] = []
     item: Line | None = None  # the line that opened the step being read
+    closing = _closing_words(lines)
     for index, line in enumerate(lines):
-        if index in headings or (line.quoted and item and item.marker and not item.quoted and any(steps[-1])):
+        if index in headings:
             remarks.left_out.append(line)
-            if index in headings:
-                item = line if line.marker == "number" else None
-                steps += [[]] if item else []
+            item = line if line.marker == "number" else None
+            steps += [[]] if item else []
+        elif index >= closing or (line.quoted and item and item.marker and not item.quoted and any(steps[-1])):
+            remarks.left_out.append(line)
         elif item and _lists_within(line, lines[index - 1], item, steps[-1]):
             steps[-1][-1] += "" if steps[-1][-1].endswith(":") else ","
             steps[-1].append(line.text)
@@ -41,6 +43,22 @@ def step_texts(lines: list[Line], remarks: Remarks) -> list[str]:
         else:
             texts = SENTENCE_BREAK.split(texts[0])
     return [text for text in texts if any(character.isalnum() for character in text)]
+
+
+def _closing_words(lines: list[Line]) -> int:
+    """Where the paragraphs start that follow a numbered list and instruct nothing, such as 'Enjoy!'."""
+    items = [index for index, line in enumerate(lines) if line.marker]
+    last_items = [lines[index] for index in items[-2:]]
+    if len(items) < 2 or not all(item.number and item.is_instruction and not item.level for item in last_items):
+        return len(lines)
+    if any(line.after_blank for line in lines[items[0] : items[-1]] if not line.marker):
+        return len(lines)  # the other steps have several paragraphs too
+    start = len(lines)
+    for index in reversed(range(items[-1] + 1, len(lines))):
+        if lines[index].is_instruction or lines[index].indented or lines[index].text[:1].islower():
+            break
+        start = index if lines[index].after_blank else start
+    return start
 
 
 def _continues(line: Line, above: Line, item: Line) -> bool:
@@ -85,10 +103,12 @@ def _headings(lines: list[Line], remarks: Remarks) -> set[int]:
         and not (line.text.endswith(":") and line.is_instruction and not names_a_part(line.text))
     }
     headings |= {i for i in bare if names_a_part(lines[i].text) or _stands_above_list(lines[i], lines[i + 1])}
-    if 0 in headings and bare == unfinished and 0 in bare:  # the others that are like the first
+    alternate = 0 in bare and bare == unfinished
+    echoed = len(bare) > 1 and all(i in headings or is_echoed(lines[i], lines[i + 1]) for i in bare)
+    if alternate and (0 in headings or echoed):
         return headings | bare
-    if 0 in bare and len(bare) > 1 and bare == unfinished:
-        for index in sorted(bare - headings):
+    for index in sorted(bare - headings):
+        if (alternate and len(bare) > 1) or not lines[index].is_instruction:
             remarks.doubt(lines[index], "has no full stop, and is read as a step. If it is a heading, put # before it.")
     return headings
 
