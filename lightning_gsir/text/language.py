@@ -42,6 +42,7 @@ def language_of(texts: Iterable[str]) -> str:
     if script == "latin" and 2 * sum(map(is_instruction, sample)) >= len(sample):
         return "en"  # the detector takes "Add crème fraîche" for French
     if script == "latin":
+        text = _OTHER_SCRIPT.sub("", text)
         return _detected(text, bestEffort=len(text.split()) >= _FEWEST_WORDS) or "en"
     # A few words of Cyrillic may fit several languages. `und` is the tag for one that is not known.
     return _detected(text, bestEffort=True) or _detected(text, bestEffort=True, hintLanguage="ru") or "und"
@@ -75,9 +76,10 @@ def with_languages(recipes: Sequence[Recipe]) -> list[Recipe]:
 
 
 def _texts(recipe: Recipe) -> list[str]:
-    """The steps, where there are any: the names of dishes and foods are often foreign."""
+    """Names of foods count only in other scripts, since English borrows many."""
     steps = [step.text for step in recipe.steps if step.text]
-    return steps or [f"{change.action} {change.object}" for change in recipe.changes] or recipe.ingredients
+    changes = [f"{change.action} {change.object}" for change in recipe.changes]
+    return steps or changes or [name for name in recipe.ingredients if _script(name) != "latin"]
 
 
 def _sample(texts: Iterable[str]) -> list[str]:

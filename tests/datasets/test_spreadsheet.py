@@ -62,8 +62,13 @@ def read(folder, text, name="steps.csv"):
         "sep=;\nvideo;start;end;text;ingredients;split\nsalad.mp4;3,500;90;Cut, then salt.;tomato, salt;train\n"
         "salad.mp4;90;1.530,0;Add crème.;crème;\nカレー.mp4;0;12;玉ねぎを切る;-;test",
         "\n".join("\t".join(row) for row in csv.reader(io.StringIO(CLEAN))),
+        CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace("split\n", "split\n,[ms],(ms)\n")
+        .replace("3.5,90,", "3500,90000,")
+        .replace("90,1530", "1:30,25:30")
+        .replace("0,12", "0,12000"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_as_people_save_it(folder, text):
     assert read(folder, text) == open_corpus(folder).recipes == expected(folder)
@@ -199,6 +204,7 @@ def test_rows_are_joined_by_video_and_sorted_by_time(folder):
         ("video,start (beats),end (beats),text\na,1,2,cut", r"cannot read 'start \(beats\)'"),
         ("video,start (min),duration,text\na,1,2,cut", "'duration' may be in min or in seconds"),
         ("video,start (mm:ss),end,text\na,1.30,2,cut", "'1.30' is not written as mm:ss"),
+        ("video,start,duration,text\na,,2,cut", "both its start and its end"),
         ("video,start,text\na,1,cut", "line 2: with no column 'end'.* a is missing"),
         (HEADER + "a,00:00:01:00,00:00:02:00,cut", "line 2, start: this time takes the video"),
         ("video,text,caption\na,b,c", "both give 'text'"),
@@ -218,7 +224,7 @@ def test_rows_are_joined_by_video_and_sorted_by_time(folder):
         (HEADER + "https://example.invalid/a.mp4,1,2,cut", "not a local path"),
         (CLEAN.replace("crème,train", "crème,test"), "line 3: 'salad' has two of split"),
     ],
-    ids=range(22),
+    ids=range(23),
 )
 def test_mistakes(folder, text, message):
     with pytest.raises(UserError, match=message):

@@ -117,9 +117,10 @@ def test_a_faulty_cue_is_cut_or_left_out_and_named(folder, capsys, cues, message
         ("yam.vtt", vtt(("a", 0, 2), ("b", 0, 2)), "the cues have no times"),
         ("yam.vtt", vtt(PEEL, ("a", 20, 30), ("b", 30, 40)), "line 6: the time 20 s is outside the video"),
         ("yam.txt", "0:00 Peel\n0:7x Wait\n0:02 Mash", "line 2: cannot read the time"),
+        ("yam.tsv", FORMATS["yam.tsv"].upper(), r"line 2: 1000 s is past the end of yam.mp4.*'start \(ms\)'"),
         ("yam.eaf", "<ANNOTATION_DOCUMENT>", "not a readable ELAN file"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_files_that_are_refused(folder, name, text, message):
     with pytest.raises(UserError, match=message):

@@ -55,6 +55,7 @@ MARKDOWN = [
     "👩‍🍳 Cooking instructions\n---\n" + LINES + "---\n",
     "# Carrot soup\n## Ingredients\n### Vegetables\n- [ ] 3 carrots\n\n**Liquid**\n- [x] 1 l water\n## Tools\n- Pot\n"
     "## How to make it\n1. Grate the carrots.\n1. Boil them in the water.\n1. Serve warm.",
+    MARKDOWN_TOP + "## Method\n<ol><!-- a -->\n" + "".join(f"<li>{text}</li>\n" for text in STEPS) + "<!-- b --></ol>",
     "**Carrot soup**\n\n**Ingredients:**\n* 3 carrots\n* 1 l water\n\n**Steps:**\n" + NUMBERED,
 ]
 PLAIN = [
@@ -165,6 +166,10 @@ def test_steps_that_look_like_something_else_are_kept(steps):
 def test_a_title_may_hold_the_words_of_a_heading():
     for title in ("How to make soup", "Beef tips", "紅焼肉的做法"):
         assert parts(f"# {title}\nA classic.\n## Method\n{LINES}") == (title, [], STEPS)
+
+
+def test_a_title_may_be_given_last():
+    assert parts("Method\n1. Salt it.\nAbout me\nI cook.\nTitle: Fish") == ("Fish", [], ["Salt it."])
 
 
 def test_a_list_within_a_step_belongs_to_it():

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from difflib import get_close_matches
+from itertools import chain, islice, repeat
 
 from lightning_gsir.console import note
 from lightning_gsir.datasets.spreadsheet.cells import CLOCK_OF_HOURS, CLOCK_OF_MINUTES, FRAMES, FULL_CLOCK, UNITS
@@ -50,6 +52,18 @@ _CLOCKS = {("h", "min"): CLOCK_OF_HOURS, ("min", "s"): CLOCK_OF_MINUTES}
 
 def named_columns(cells: list[str]) -> set[str]:
     return {name for cell in cells if (name := _meaning(cell))}
+
+
+def with_units_in_header(table: Table) -> Table:
+    """Units may have a row of their own, under the names."""
+    rows = iter(table.rows)
+    first = list(islice(rows, 1))
+    cells = first[0][1] if first else []
+    header = [
+        f"{name} {cell}" if _meaning(name) in TIME_COLUMNS and _unit(cell) and not _without_units(cell) else name
+        for name, cell in zip(table.header, chain(cells, repeat("")), strict=False)
+    ]
+    return replace(table, header=header, rows=chain(first, rows) if header == table.header else rows)
 
 
 def column_places(table: Table) -> dict[str, int]:

@@ -11,7 +11,7 @@ from lightning_gsir import limits
 from lightning_gsir.console import note
 from lightning_gsir.datasets.media import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from lightning_gsir.datasets.spreadsheet.cells import FrameTime, Times, list_items, list_separators
-from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places, column_units
+from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places, column_units, with_units_in_header
 from lightning_gsir.datasets.spreadsheet.media_files import MediaFiles
 from lightning_gsir.datasets.spreadsheet.tables import Table
 from lightning_gsir.datasets.spreadsheet.video_clock import VideoClock
@@ -24,6 +24,7 @@ R = TypeVar("R", bound=Record)
 STEP_COLUMNS = ("text", "start", "end", "image")
 CHANGE_COLUMNS = ("action", "object", "destination", "before", "after", "object_from", "destination_from")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|average|mean|合計):?", re.IGNORECASE)
+_NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")  # comes with text that is pasted from a web page
 _NOTHING = {"", "-", "–", "—", "n/a", "nan", "null"}
 HEADER_HELP = "Name the columns video, start, end and text; or for changes video, action, object, before and after."
 
@@ -39,6 +40,7 @@ class Row:
 
 
 def read_rows(table: Table, files: MediaFiles, clock: VideoClock) -> list[Row]:
+    table = with_units_in_header(table)
     places = column_places(table)
     named = {} if places.keys() & {"video", "id"} else {"video": _video_of_same_name(table, files)}
     rows, units = list(_named_rows(table, places, named)), column_units(table, places)
@@ -64,10 +66,15 @@ def read_rows(table: Table, files: MediaFiles, clock: VideoClock) -> list[Row]:
                 values[name] = files.find(values[name], PHOTO_SUFFIXES, row.where)
         if "duration" in values and "start" in values:
             values["end"] = round(values["start"] + values.pop("duration"), 6)
+        if named and "end" in values and not clock.reaches(values["end"], values["video"]):
+            raise UserError(  # a transcriber's table beside its video names no unit, and is in milliseconds
+                f"{row.where}: {values['end']:g} s is past the end of {values['video']}. "
+                "Mend the time, or name its unit in the header, as in 'start (ms)'."
+            )
     if not places.keys() & {"end", "duration"}:
         _end_at_next_starts(rows, clock)
     for row in rows:
-        if ("start" in row.values) != ("end" in row.values):
+        if "duration" in row.values or ("start" in row.values) != ("end" in row.values):
             raise UserError(f"{row.where}: a step needs both its start and its end. Fill in the other.")
     return rows
 
@@ -135,7 +142,7 @@ def _cells(table: Table, cells: list[str], places: dict[str, int], where: str) -
     if extra := next(filter(None, cells[last_named + 1 :]), None):
         fix = f"Put quotes around a cell that holds {table.delimiter!r}, or name" if table.delimiter else "Name"
         raise UserError(f"{where}: '{extra[:60]}' stands under no column's name. {fix} the column.")
-    values = {name: cells[place] for name, place in places.items() if place < len(cells)}
+    values = {name: _NO_BREAK_SPACE.sub(" ", cells[place]) for name, place in places.items() if place < len(cells)}
     return {name: cell for name, cell in values.items() if cell.lower() not in _NOTHING}
 
 

@@ -17,9 +17,12 @@ class VideoClock:
 
     def seconds(self, time: FrameTime, video: str | None) -> float:
         rate, duration = self._rate_and_duration(video)
-        if (seconds := time.at(rate)) > duration + _SLACK_SECONDS:
+        if not self.reaches(seconds := time.at(rate), video):
             raise ValueError(f"that is {seconds:g} s, and {video} ends at {duration:g} s. Count from its first frame")
         return seconds
+
+    def reaches(self, seconds: float, video: str | None) -> bool:
+        return seconds <= self._rate_and_duration(video)[1] + _SLACK_SECONDS
 
     def end_after(self, start: float, video: str | None) -> float:
         if start > (duration := self._rate_and_duration(video)[1]):

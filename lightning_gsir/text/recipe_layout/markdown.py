@@ -11,6 +11,7 @@ from lightning_gsir.text.recipe_layout.lines import BOLD, Line, marked
 
 _MARKUP = re.compile(r"^ {0,3}#{1,6} |\*\*\w|__\w|\]\(|^={3,} *$|^\|.*\|", re.MULTILINE)
 _HEADING_WITHOUT_SPACE = re.compile(r"^(#{2,6}|\A#)(?=[^\W\d])", re.MULTILINE)
+_NOT_SHOWN = re.compile(r"\A\s*<(?:script|style)\b.*|<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HTML_HEADING = re.compile(r"<h([1-6])\b[^<>]*>", re.IGNORECASE)
 
 
@@ -30,8 +31,10 @@ def markdown_lines(text: str) -> list[Line]:
     place = 0
     for token in parser.parse(text):
         place = token.map[0] if token.map else place
-        if token.nesting:
-            open_blocks.append(token.tag) if token.nesting > 0 else open_blocks.pop()
+        if token.nesting > 0:
+            open_blocks.append(token.tag)
+        elif token.nesting < 0:
+            open_blocks.pop()
         if token.type == "list_item_open":
             item = token
         if token.type == "inline" and "tr" in open_blocks:
@@ -63,7 +66,7 @@ def markdown_lines(text: str) -> list[Line]:
 def _texts(token: Token) -> Iterator[tuple[str, int]]:
     """Each line of a block's text, with the level of heading that its own markup gives it."""
     if token.type in ("fence", "html_block"):
-        for raw in re.sub(r"(?s)<(script|style)\b.*|<!--.*-->", "", token.content).split("\n"):
+        for raw in _NOT_SHOWN.sub("", token.content).split("\n"):
             heading = _HTML_HEADING.search(raw)
             for text in (html_text(raw) if token.type == "html_block" else raw).strip().split("\n"):
                 yield text, int(heading[1]) if heading else 0

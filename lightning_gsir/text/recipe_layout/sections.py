@@ -60,7 +60,7 @@ class _Splitter:
         if kind:
             self.sections.append(Section(kind, line, _lines_after_colon(line, kind, rest)))
             self._enclosing += self.sections[-1:] if is_heading else []
-            self.sections += [Section(current.kind)] if kind == "title" and rest else []
+            self.sections += [Section(current.kind, current.heading)] if kind == "title" and rest else []
         elif line.named_step and (current.kind != "other" or is_heading or line.number != 1):
             self.sections.append(Section("steps", lines=[line]))
         elif is_heading and self._enclosing:
