@@ -14,8 +14,8 @@ from PIL import Image
 
 from benchmarks._timing import seconds_of
 from lightning_gsir.features.cache import FeatureCache
-from lightning_gsir.features.encoder import load_encoder
 from lightning_gsir.features.extraction import batch_size, extract, split_into_jobs
+from lightning_gsir.features.names import load_encoder
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.nn.devices import best_device, keep_freed_memory
 from lightning_gsir.schema import Recipe
@@ -77,6 +77,7 @@ def measure(videos: list[Path], name: str, fps: float, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    tune_process()  # as the command line does
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", nargs="*", type=Path, help="By default, a generated one.")
     parser.add_argument("--encoder", default="timm/resnet50.a1_in1k")

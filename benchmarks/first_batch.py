@@ -15,7 +15,7 @@ from lightning_gsir.cli.result import table
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.features.cache import FeatureCache
-from lightning_gsir.features.extraction import split_into_jobs
+from lightning_gsir.features.jobs import split_into_jobs
 from lightning_gsir.video.frames import write_video
 from lightning_gsir.video.rows import row_times
 
@@ -45,14 +45,16 @@ def write_with_videos(folder):
     recipes = open_corpus(folder / "stored").recipes
     for recipe in recipes:
         recipe.features, recipe.video = None, str(folder / f"{recipe.id}.mp4")
-        Path(recipe.video).write_bytes(blank.read_bytes())
+        Path(recipe.video).write_bytes(blank.read_bytes() + recipe.id.encode())  # or all would be one video
+    for recipe in recipes:
         for job in split_into_jobs(recipe.video, times, is_photo=False):
             cache.put(job.file, job.times, vectors[: len(job.times)])
     write_corpus(recipes, folder / "cached")
 
 
 def seconds(config, data, folder):
-    command = [sys.executable, "-c", FIT, f"--config={config}", f"--data.path={data}", f"--data.encoder={ENCODER}"]
+    command = [sys.executable, "-c", FIT, f"--config={config}", f"--data.path={data}"]
+    command += [f"--data.encoder={ENCODER}"] * (data == "cached")
     done = subprocess.run(command, cwd=folder, capture_output=True, env=os.environ | {"XDG_CACHE_HOME": str(folder)})
     assert done.stdout, done.stderr.decode()
     return f"{float(done.stdout):.1f}"

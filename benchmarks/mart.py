@@ -18,6 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks._corpus import write_generated
 from benchmarks._public_mart import PublicMart
+from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import table
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.nn.kernels import linear
@@ -41,7 +42,7 @@ def write_youcook2(annotations, folder, videos):
         chosen = dict(Random(0).sample(entries, min(videos, len(entries))))
         (folder / name).write_text(json.dumps(chosen))
         for video, entry in chosen.items():
-            rows = noise[: int(2 * entry["duration"])]
+            rows = noise[: int(2 * entry["duration"])] + Random(video).random()  # copies may not be in two splits
             np.save(folder / f"{video[-11:]}_resnet.npy", rows[:, :2048])
             np.save(folder / f"{video[-11:]}_bn.npy", rows[:, 2048:])
 
@@ -96,6 +97,7 @@ def measure_public(checkout, precision, data, recipes):
 
 
 if __name__ == "__main__":
+    import_lightning()  # the process is set up as under `lightning fit`
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--youcook2", type=Path, help="A folder with MART's annotation and duration files.")
     parser.add_argument("--videos", type=int, default=64, help="To train on and to decode; YouCook2 has 1333.")

@@ -15,7 +15,9 @@ from rich.console import Console
 import lightning_gsir
 from benchmarks.commands import measure
 from benchmarks.extraction import write_panning_video
+from lightning_gsir.cli.process import tune_process
 from lightning_gsir.cli.result import table
+from lightning_gsir.files import cache_folder
 from lightning_gsir.training.commands import fit_configs as fit
 
 SIZES = (1, 10)
@@ -44,14 +46,14 @@ def column(size):
     write_panning_video(video, SECONDS * size)
     text.write_text("\n".join(STEPS * size))
     for name, words in COMMANDS.items():
-        video.touch()  # which makes it new to the cache
+        shutil.rmtree(cache_folder() / "features", ignore_errors=True)
         arguments = words.format(video=video, text=text, out="out").split()
         # Only the time: a child process counts the memory that this one has.
         cells[f"lightning {name}"] = measure(["-m", "lightning_gsir", *arguments], Path()).partition(",")[0]
         shutil.rmtree("out", ignore_errors=True)
     for name, (run, call) in CALLS.items():
         model = lightning_gsir.load(run)
-        video.touch()
+        shutil.rmtree(cache_folder() / "features", ignore_errors=True)
         start = time.perf_counter()
         call(model, video, text)
         cells[f"{name}, in Python"] = f"{time.perf_counter() - start:.2f} s"
@@ -59,6 +61,7 @@ def column(size):
 
 
 if __name__ == "__main__":
+    tune_process()  # as the command line does
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["XDG_CACHE_HOME"] = scratch
         for config in dict.fromkeys(run for run, _ in CALLS.values()):

@@ -15,6 +15,7 @@ from rich.console import Console
 
 from benchmarks._corpus import write_generated
 from benchmarks._timing import seconds_of
+from lightning_gsir.cli.process import tune_process
 from lightning_gsir.cli.result import table
 from lightning_gsir.metrics.retrieval import rank
 from lightning_gsir.registry import CALLBACKS
@@ -78,6 +79,7 @@ def table_3(epochs, folder):
 
 
 if __name__ == "__main__":
+    tune_process()  # as the command line does
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table-epochs", type=int, default=100 * torch.cuda.is_available(), help="0 skips table 3.")
     epochs = parser.parse_args().table_epochs

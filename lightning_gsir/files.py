@@ -1,6 +1,9 @@
 """Reading text, and writing files that are either whole or absent."""
 
+import errno
 import json
+import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +15,8 @@ import yaml
 
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError
+
+_FULL_BYTES = 1 << 20
 
 
 def cache_folder() -> Path:
@@ -88,8 +93,25 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:  # numpy reports a short write with no cause, and a failed write names no file
+        is_full = error.errno is None and shutil.disk_usage(path.parent).free < _FULL_BYTES
+        if (code := errno.ENOSPC if is_full else error.errno) and error.filename in (None, str(partial)):
+            raise OSError(code, os.strerror(code), str(path)) from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def explained(error: OSError) -> str:
+    """The file, the cause and the fix."""
+    file = Path(os.fsdecode(error.filename)).absolute() if isinstance(error.filename, str | bytes | Path) else None
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        fix = " The disk is full: make room, and run the command again."
+    elif file and (file.is_relative_to(cache_folder()) or cache_folder().is_relative_to(file)):
+        fix = " The cache cannot be written there: set XDG_CACHE_HOME to a folder that can."
+    else:
+        fix = ""
+    return f"{file}: {error.strerror}.{fix}" if file else f"{error}.{fix}"
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -28,11 +29,13 @@ def _local(path: str) -> str:
 
 
 def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    """Without what a keyboard or a web page adds unseen."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 Split = Annotated[Literal["train", "val", "test"], BeforeValidator(_split_name)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(_composed)]
+Word = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(partial(unicodedata.normalize, "NFC"))]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_local)]
 Seconds = Annotated[float, Field(ge=0, le=limits.SECONDS, allow_inf_nan=False)]
 Index = Annotated[int, Field(ge=0)]
@@ -125,7 +128,7 @@ class Change(Record):
 class Line(Record):
     """The words of one step, or of one line of the ingredient list."""
 
-    words: list[Text]
+    words: list[Word]
     section: Literal["ingredients", "steps"] = "steps"
     parts_of_speech: list[str] = []
     positions: list[tuple[Index, Index]] = []  # each word's sentence and character, as the .list format counts them

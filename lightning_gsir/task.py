@@ -32,6 +32,7 @@ class Task:
     scorer: ClassVar[str | type] = "lightning_gsir.callbacks.scorer:Scorer"
     predictor: ClassVar[str | type] = "lightning_gsir.pipelines.predictor:Predictor"  # what `load` gives
     main: ClassVar[str]  # the score that chooses the epoch; higher is better
+    reports: ClassVar[str] = ""  # the names of its scores and controls, so that `reproduce` finds a misspelling early
     tables: ClassVar[tuple[str, str]] = "examples", "figures"  # their names in Weights & Biases
 
     def score(self, predictions: list[Recipe], gold: list[Recipe], how: Scoring) -> Scores:

@@ -30,8 +30,9 @@ def toy_records(recipes=10, splits=True, foods=("tomato", "leek", "egg")):
 def write_toy(folder, records=None, width=6):
     records = records or toy_records()
     (folder / "features").mkdir(parents=True, exist_ok=True)
-    for number in range(len(records)):
-        np.save(folder / f"features/{number}.npy", np.random.default_rng(number).normal(size=(12, width)))
+    for number, record in enumerate(records):  # other foods, other pictures
+        seed = [number, *record["id"].encode()]
+        np.save(folder / f"features/{number}.npy", np.random.default_rng(seed).normal(size=(12, width)))
     (folder / "recipes.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     return folder
 

@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 10
 class RunLog(Callback):
     """Writes `config.yaml`, and a row of `metrics.csv` for each epoch.
 
-    It writes nothing until the data and the options have passed their checks, so that a mended command can use the same folder.
+    It writes nothing until all checks have passed, so that a mended command can use the same folder.
     """
 
     def __init__(self, run: Run, config: Mapping[str, Any]) -> None:

@@ -95,7 +95,7 @@ class Scorer(Callback):
             return Evaluation(data, gold, given, self.combine(given, gold, data))
 
         whole = self.evaluations[stage] = evaluated(outputs)
-        seen = set(data.seen(whole.gold)) if stage == "predict" else set()
+        seen = set(data.seen(whole.gold, data.spec)) if stage == "predict" else set()
         unseen = [position for position in outputs if recipes[position].id not in seen]
         if any(data.has_loss(recipes[p]) for p in unseen) and not any(data.lacks(recipes[p], True) for p in unseen):
             scored, quick = evaluated(unseen) if seen else whole, trainer.state.fn == "fit"

@@ -11,7 +11,7 @@ from lightning_gsir.text.recipe_text import read_recipe_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_video_arguments(parser)
-    parser.add_argument("text", type=Path, help="the recipe, as a plain text file")
+    parser.add_argument("text", type=Path, help="the recipe, as plain text, Markdown or schema.org JSON")
     parser.add_argument("--run_dir", type=Path, help="a retriever's run (default: SigLIP, with no training)")
     parser.add_argument("--parser_run", type=Path, metavar="DIR", help="a flow graph model's run, to find the changes")
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from lightning_gsir.cli.process import import_lightning, tune_process
 from lightning_gsir.console import is_first_process, only_results_on_stdout
 from lightning_gsir.errors import UserError, did_you_mean
+from lightning_gsir.files import explained
 from lightning_gsir.plugins import load_plugin
 from lightning_gsir.version import __version__
 
@@ -52,8 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise UserError(f"There is no command '{name}'. {did_you_mean(name, COMMANDS)}")
     except BrokenPipeError:  # as under `| head`
         return 0
-    except (UserError, OSError) as error:  # an OSError is a full disk, or a folder that may not be written
-        print(f"Error: {error}", file=sys.stderr)
+    except (UserError, OSError) as error:
+        print(f"Error: {explained(error) if isinstance(error, OSError) else error}", file=sys.stderr)
         return 2
     except (KeyboardInterrupt, SystemExit) as stop:
         if not any(

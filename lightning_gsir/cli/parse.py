@@ -19,7 +19,7 @@ from lightning_gsir.text.recipe_text import read_recipe_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", type=Path, help="a recipe, as a plain text file")
+    parser.add_argument("text", type=Path, help="a recipe, as plain text, Markdown or schema.org JSON")
     parser.add_argument("--run_dir", type=Path, required=True, help="the run of a flow graph model")
     parser.add_argument("--svg", type=Path, metavar="FILE", help="also draw the graph in this file")
     parser.add_argument("--out", type=Path, metavar="DIR", help="also write a corpus folder, new or empty")

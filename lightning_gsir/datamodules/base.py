@@ -16,11 +16,12 @@ from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.loading import RecipeDataset, Share, Shares
 from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.datasets.open import DEMO, open_corpus
-from lightning_gsir.datasets.splits import Splits, fingerprint, has_splits, hold_aside, split_corpus
+from lightning_gsir.datasets.splits import Splits, content_digest, has_splits, hold_aside, is_among, marks, split_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.options import config_of
 from lightning_gsir.registry import DATA_MODULES, TASKS
 from lightning_gsir.schema import Corpus, Recipe
+from lightning_gsir.text.language import languages_of
 
 B = TypeVar("B", bound=Batch)
 _SPLITS_OF_STAGE = {"fit": ("train", "val", "test"), "validate": ("val",), "test": ("test",), "predict": ("predict",)}
@@ -43,9 +44,12 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         split_seed: Seeds the splits and folds that are made here. The training seed leaves them alone.
         num_workers: Processes that prepare batches.
         reader_options: Further options of the format's reader, by name.
+        any_language: Let a model read text in a language that it was not trained on, as a multilingual one can.
     """
 
     spec_type: ClassVar[type[Spec]] = Spec
+    reads_text: ClassVar[bool] = True  # then the language must be one that the model was trained on
+    training_options: ClassVar[tuple[str, ...]] = ()  # they do nothing for a model that is already trained
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -66,6 +70,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         split_seed: int = 0,
         num_workers: int = 0,
         reader_options: dict[str, Any] | None = None,
+        any_language: bool = False,
     ) -> None:
         super().__init__()
         if min(batch_size, eval_batch_size) < 1 or not 0 <= holdout < 1:
@@ -74,7 +79,8 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         self.hparams.update(
             {name: str(v) for name, v in self.hparams.items() if isinstance(v, Path)}
         )  # for checkpoints
-        self.path, self.skip_missing = path, skip_missing
+        self.path, self.skip_missing, self.any_language = path, skip_missing, any_language
+        self.given: set[str] = set()  # the options that must take effect; the others are only defaults
         self.reader_options = {"features": features, "durations": durations} | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers
         self.holdout, self.fold, self.folds, self.pool_val, self.split_seed = holdout, fold, folds, pool_val, split_seed
@@ -115,6 +121,17 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         """The fields of another run's spec that change for this data: new words go to the end of each vocabulary."""
         return {}
 
+    def idle_options(self) -> dict[str, str]:
+        """The options whose values can have no effect on this data, each with the reason."""
+        idle, own_splits = {}, has_splits(self.corpus)
+        if self.holdout and split_corpus(self.corpus, self.fold, self.folds, self.pool_val, self.split_seed)["val"]:
+            idle["holdout"] = "it has a validation split"
+        if self.fold is None:
+            idle["folds"] = "it has splits of its own" if own_splits else "no data.fold is chosen"
+        if own_splits and (not self.holdout or "holdout" in idle):
+            idle["split_seed"] = "it has splits of its own"
+        return idle
+
     def training_batches(self, order: list[int], random: Random) -> list[list[int]]:
         """Cut shuffled positions in the training split into batches, as many in every epoch."""
         return in_batches(order, self.batch_size)
@@ -143,18 +160,37 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
 
     @cached_property
     def _own_spec(self) -> Spec:
+        self.require_effect()
         for split, recipes in self.splits.items():
             self.check(split, recipes)
         fields = self.make_spec()
-        trained_on = sorted(map(fingerprint, self.splits["train"]))
-        return self.spec_type(**fields.state() if isinstance(fields, Spec) else fields, trained_on=trained_on)
+        return self.spec_type(**{**(fields.state() if isinstance(fields, Spec) else fields), **self._provenance})
+
+    @cached_property
+    def _provenance(self) -> dict[str, Any]:
+        """What a model's statistics say of this data, once it has been trained on it."""
+        name = "the demo kitchen" if self.path == DEMO else self.corpus.path.name
+        return {
+            "trained_on": sorted({mark for recipe in self.splits["train"] for mark in marks(recipe)}),
+            "digest": content_digest(self.splits["train"] + self.splits["val"]),
+            "sources": [name + " (synthetic)" * self.corpus.synthetic],
+            "languages": languages_of(self.corpus.recipes),
+        }
+
+    def _also_trained_here(self, spec: Spec) -> Spec:
+        if spec.statistics.digest == self._provenance["digest"]:
+            return spec
+        known, own = spec.statistics, self._provenance
+        seen = set(self.seen(self.splits["train"], spec))
+        new = sorted({mark for recipe in self.splits["train"] if recipe.id not in seen for mark in marks(recipe)})
+        lists = {name: [*dict.fromkeys(getattr(known, name) + own[name])] for name in ("sources", "languages")}
+        return spec | lists | {"trained_on": known.trained_on + new, "digest": own["digest"]}
 
     def spec_from(self, start: Spec) -> Spec:
         """The spec of a model that begins with the weights of one with `start`, and trains on this data."""
-        own = self._own_spec.statistics
-        trained_on = sorted({*start.statistics.trained_on, *own.trained_on})
+        measured = self._own_spec.statistics.model_dump(exclude=set(self._provenance))
         encoder = {"finetune": True, "pretrained": True} if self._own_spec.finetune and not start.finetune else {}
-        return start | {**dict(own), **self.extend_spec(start), **encoder, "trained_on": trained_on}
+        return self._also_trained_here(start | {**measured, **self.extend_spec(start), **encoder})
 
     def dataset(self, split: str) -> RecipeDataset:
         """The recipes of `train`, `val`, `test` or `predict`."""
@@ -182,6 +218,13 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def adopt(self, spec: Spec) -> None:
         """Make batches for the model that has this spec."""
         self._adopted, self._ready = spec, {}
+        if (known := spec.statistics.languages) and self.reads_text and not self.any_language:
+            for language in set(languages_of(self.corpus.recipes)) - {tag.split("-")[0] for tag in known}:
+                raise UserError(
+                    f"{self.corpus.path} has text in '{language}', and the model knows {', '.join(known)} only. "
+                    "Train on that language, or for a multilingual model set data.any_language."
+                )
+        self.require_effect()
 
     def use(self, recipes: list[Recipe]) -> None:
         """Take these recipes, in place of the corpus at `path`."""
@@ -193,14 +236,19 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         if split in self._ready:
             return self._ready[split]
         if split in ("test", "predict") and not has_splits(self.corpus):
-            whole = split == "predict" or (self._adopted and not self.seen(self.corpus.recipes))
-            return self.corpus.recipes if whole and self.fold is None else self.splits["test"]
+            unseen = self._adopted and self.fold is None and not self.seen(self.corpus.recipes, self._adopted)
+            return self.corpus.recipes if split == "predict" or unseen else self.splits["test"]
         return self.splits["test" if split == "predict" else split]
 
-    def seen(self, recipes: list[Recipe]) -> list[str]:
-        """The ids of those that the model was trained on."""
-        trained_on = set(self.spec.statistics.trained_on)
-        return [recipe.id for recipe in recipes if fingerprint(recipe) in trained_on]
+    def seen(self, recipes: list[Recipe], spec: Spec) -> list[str]:
+        """The ids of those that the model with this spec was trained on."""
+        trained_on = set(spec.statistics.trained_on)
+        return [recipe.id for recipe in recipes if is_among(recipe, trained_on)]
+
+    def require_effect(self) -> None:
+        for name, reason in self.idle_options().items() if self.given else ():
+            if name in self.given:
+                raise UserError(f"data.{name} has no effect on {self.corpus.path}, since {reason}. Leave it out.")
 
     def check(self, split: str, recipes: list[Recipe]) -> None:
         if not recipes and split != "val":
@@ -213,7 +261,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         pending = {split: self.recipes(split) for split in splits if split not in self._ready}
         for split, recipes in pending.items():
             self.check(split, recipes)
-            if split in ("val", "test") and (seen := self.seen(recipes)):
+            if split in ("val", "test") and (seen := self.seen(recipes, self.spec)):
                 raise UserError(f"The model was trained on {some(seen)}, which are in {split} here. Remove them.")
         if pending:
             self.needs_answers = splits != ("predict",)
@@ -236,8 +284,8 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         if self.trainer and isinstance(getattr(model, "spec", None), Spec):
             if not isinstance(self, takes := TASKS[model.task]().part("data_module")):
                 raise UserError(f"{type(model).__name__} takes a {takes.__name__}, not a {type(self).__name__}.")
-            if stage == "fit" and (new := set(map(fingerprint, self.splits["train"])) - set(model.spec["trained_on"])):
-                model.spec |= {"trained_on": sorted({*new, *model.spec["trained_on"]})}
+            if stage == "fit":
+                model.spec = self._also_trained_here(model.spec)
             self.process = self.trainer.global_rank, self.trainer.world_size
             self.device = self.trainer.strategy.root_device
             self.adopt(model.spec)

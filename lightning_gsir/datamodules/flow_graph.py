@@ -17,7 +17,6 @@ from lightning_gsir.text.recipe_words import split_words
 class WordStatistics(Statistics):
     rare_words: list[str]  # that were seen once
     reads_ingredients: bool  # whether the ingredient list is part of a graph
-    languages: list[str]
 
 
 class FlowGraphSpec(Spec):
@@ -59,7 +58,6 @@ class FlowGraphData(RecipeData[FlowGraphBatch]):
             "rare_words": sorted(word for word, count in counts.items() if count == 1),
             "characters": sorted({character for graph in graphs for word in graph.words for character in word}),
             "reads_ingredients": any(line.section == "ingredients" for graph in graphs for line in graph.lines),
-            "languages": sorted({recipe.language for recipe in self.splits["train"]}),
         }
         if not spec["types"]:
             raise UserError(f"{self.corpus.path}: no training recipe has an entity. Annotate some.")
@@ -70,7 +68,7 @@ class FlowGraphData(RecipeData[FlowGraphBatch]):
         for name in ("types", "labels"):
             if new := sorted(set(own[name]) - set(spec[name])):
                 raise UserError(f"The model knows none of the {name} {', '.join(new)}. Train a new one on this data.")
-        return {name: [*dict.fromkeys(spec[name] + own[name])] for name in ("words", "characters", "languages")}
+        return {name: [*dict.fromkeys(spec[name] + own[name])] for name in ("words", "characters")}
 
     def collate(self, recipes: list[Recipe], training: bool) -> FlowGraphBatch:
         graphs = [recipe.graph or self._words_of(recipe) for recipe in recipes]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -20,8 +21,10 @@ from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
 from lightning_gsir.nn.changes import Changes
-from lightning_gsir.schema import Change, Picture, Recipe
+from lightning_gsir.schema import Change, Corpus, Picture, Recipe
 from lightning_gsir.text.tokenizers import Tokenizer
+
+_LONG_RECIPE, _MOST_CHANGES = 250, 2_000  # a batch's changes are compared pair by pair
 
 
 class GsirSpec(Spec):
@@ -56,6 +59,7 @@ class GsirData(PictureData[GsirBatch]):
     """
 
     spec_type = GsirSpec
+    training_options = ("shift",)
 
     def __init__(self, path: str | Path = DEMO, shift: float = 0.0, **kwargs: Any) -> None:
         super().__init__(path, **kwargs)
@@ -70,6 +74,28 @@ class GsirData(PictureData[GsirBatch]):
             raise UserError(
                 f"{self.corpus.path}: no {split} recipe has `changes` with an `after` picture, which a retriever needs."
             )
+
+    def idle_options(self) -> dict[str, str]:
+        timed = any(recipe.features and recipe.features.fps for recipe in self.corpus.recipes)
+        return super().idle_options() | (
+            {"shift": "it has no features stored by time"} if self.shift and not timed else {}
+        )
+
+    def config(self) -> dict[str, Any]:
+        config = super().config()
+        config["init_args"] |= {
+            name: getattr(self, name) for name in config["init_args"] if name.endswith("batch_size")
+        }
+        return config
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """Of very long recipes a batch takes fewer, unless the user says how many."""
+        corpus = super().corpus
+        if (longest := max(len(recipe.changes) for recipe in corpus.recipes)) > _LONG_RECIPE:
+            for name in {"batch_size", "eval_batch_size"} - self.given:
+                setattr(self, name, min(getattr(self, name), _MOST_CHANGES // longest))
+        return corpus
 
     def has_loss(self, recipe: Recipe) -> bool:
         return bool(query_indexes(recipe))

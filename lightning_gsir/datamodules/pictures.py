@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -13,10 +13,13 @@ from lightning_gsir.datamodules.base import B, RecipeData
 from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.encoder import Encoder, can_run, canonical_name, load_encoder
+from lightning_gsir.features.encoder import Encoder
+from lightning_gsir.features.names import can_run, canonical_name, load_encoder
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.schema import Picture, Recipe
 from lightning_gsir.video.pictures import read_pictures
+
+_FPS = 2.0
 
 
 class PictureData(RecipeData[B]):
@@ -29,11 +32,13 @@ class PictureData(RecipeData[B]):
         finetune: Give the model pixels, and train the encoder with it.
     """
 
+    samples_by_rate: ClassVar[bool] = False  # whether it takes clips or whole videos, and not single moments
+
     def __init__(
         self,
         path: str | Path = DEMO,
         encoder: str | None = None,
-        fps: float = 2.0,
+        fps: float = _FPS,
         cache: str | Path | None = None,
         finetune: bool = False,
         **kwargs: Any,
@@ -42,6 +47,7 @@ class PictureData(RecipeData[B]):
         if finetune and not encoder:
             raise UserError("data.finetune needs an encoder to train. Name one with --data.encoder.")
         self.encoder, self.fps, self.cache, self.finetune = encoder, fps, cache, finetune
+        self.given |= {name for name, default in (("encoder", None), ("fps", _FPS)) if getattr(self, name) != default}
 
     def usable(self, recipe: Recipe) -> Recipe:
         """Stored features are of no use to an encoder in training."""
@@ -49,7 +55,28 @@ class PictureData(RecipeData[B]):
 
     @cached_property
     def store(self) -> FeatureStore:
-        return FeatureStore(self.corpus.recipes, self.encoder, self.fps, Path(self.cache) if self.cache else None)
+        recipes, cache = self.corpus.recipes, Path(self.cache) if self.cache else None
+        others = {recipe.features.encoder for recipe in recipes if recipe.features} - {None, self.encoder}
+        return FeatureStore(recipes, None if others and "encoder" not in self.given else self.encoder, self.fps, cache)
+
+    def idle_options(self) -> dict[str, str]:
+        idle, stored = super().idle_options(), all(recipe.features for recipe in self.corpus.recipes)
+        if not self.sees:
+            return idle | dict.fromkeys(("encoder", "fps"), "the model is blind")
+        if self.encoder and canonical_name(self.encoder) != (made_by := self.store.encoder):
+            idle["encoder"] = f"it has stored features of {made_by or 'an unnamed encoder'} (`extract` makes others)"
+        if not (self.samples_by_rate and any(r.video or (r.features and r.features.fps) for r in self.corpus.recipes)):
+            idle["fps"] = "this task takes single pictures from it"
+        elif stored and self.fps != self.store.fps:
+            idle["fps"] = f"its stored features have {self.store.fps:g} rows a second"
+        return idle
+
+    def config(self) -> dict[str, Any]:
+        """With the encoder and the rate that the features really have."""
+        config = super().config()
+        real = {"encoder": self.store.encoder, "fps": self.store.fps} if self.sees else {"encoder": None}
+        config["init_args"] |= {name: value for name, value in real.items() if name in config["init_args"]}
+        return config
 
     def picture_spec(self) -> dict[str, Any]:
         """The part of the spec that says which features the model takes."""
@@ -58,20 +85,27 @@ class PictureData(RecipeData[B]):
 
     @property
     def sees(self) -> bool:
-        return "picture_width" in self.spec
+        return not self._adopted or "picture_width" in self._adopted
 
     def adopt(self, spec: Spec) -> None:
+        self._adopted = spec
+        if self.sees:
+            self._take_pictures_as(spec)
         super().adopt(spec)
-        if not self.sees:
-            return
+
+    def _take_pictures_as(self, spec: Spec) -> None:
+        """The model says how its pictures are encoded, and at which rate videos are sampled."""
         if self.finetune and not spec.finetune:
             raise UserError("The model holds no picture encoder to train. Leave out data.finetune.")
         runnable = spec.encoder and can_run(spec.encoder) and ":" not in spec.encoder  # see `FeatureStore`
         encoder = self.encoder or (spec.encoder if runnable else None)
-        if (encoder, spec.finetune) != (self.encoder, self.finetune):  # the model says how its pictures are encoded
-            for stale in ("store", *(("corpus", "splits") if spec.finetune != self.finetune else ())):
+        fps = spec.statistics.fps if self.samples_by_rate and spec.statistics.fps else self.fps
+        if "fps" in self.given and fps != self.fps:
+            raise UserError(f"The model was trained on {fps:g} frames a second, not {self.fps:g}. Leave out data.fps.")
+        if (encoder, fps, spec.finetune) != (self.encoder, self.fps, self.finetune):
+            for stale in ("store", *(("corpus", "splits", "_provenance") if spec.finetune != self.finetune else ())):
                 vars(self).pop(stale, None)
-            self.encoder, self.finetune = encoder, spec.finetune
+            self.encoder, self.fps, self.finetune = encoder, fps, spec.finetune
         trained, given = spec.encoder, self.store.encoder
         if (trained, spec["picture_width"]) != (given, self.store.width):
             raise UserError(

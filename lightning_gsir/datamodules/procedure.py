@@ -19,8 +19,8 @@ from lightning_gsir.datamodules.pictures import PictureData
 from lightning_gsir.datamodules.resident import Resident
 from lightning_gsir.datamodules.spec import Spec, Statistics
 from lightning_gsir.datasets.open import DEMO
-from lightning_gsir.errors import UserError
-from lightning_gsir.features.encoder import load_encoder
+from lightning_gsir.errors import UserError, some
+from lightning_gsir.features.names import load_encoder
 from lightning_gsir.metrics.protocols import word_splitter
 from lightning_gsir.nn.procedures import Procedures
 from lightning_gsir.schema import Recipe, Step
@@ -35,6 +35,7 @@ _GPU_DECODED_TOGETHER = 256  # a token's time there goes by the number of operat
 
 class TextStatistics(Statistics):
     word_rarity: list[float] = Field(repr=False)  # each token's inverse document frequency
+    timed_clips: list[bool] = []  # which kinds there were: rows over time, and one picture a step
 
 
 class ProcedureSpec(Spec):
@@ -90,6 +91,17 @@ class ProcedureData(PictureData[ProcedureBatch]):
     """
 
     spec_type = ProcedureSpec
+    samples_by_rate = True
+    training_options = (
+        "clip_positions",
+        "text_positions",
+        "tokenizer",
+        "min_count",
+        "pieces",
+        "recurring",
+        "hidden_lists",
+        "min_batches",
+    )
 
     def __init__(
         self,
@@ -137,6 +149,12 @@ class ProcedureData(PictureData[ProcedureBatch]):
         bare = [index for index, step in enumerate(recipe.steps) if step.text is None]
         return f"text for steps[{bare[0]}]" if answers and bare else None
 
+    def idle_options(self) -> dict[str, str]:
+        idle = super().idle_options()
+        if self.name_prompt and self.sees and self.store.encoder != "siglip":
+            idle["name_prompt"] = "only SigLIP's features can be compared with text"
+        return idle
+
     def make_spec(self) -> dict[str, Any]:
         train = self.splits["train"]
         listed = self.ingredients != "none" and any(recipe.ingredients for recipe in train)
@@ -150,6 +168,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
             "ingredients": listed,
             "name_vectors": listed and bool(self.name_prompt) and pictures.get("encoder") == "siglip",
             "name_prompt": self.name_prompt,
+            "timed_clips": sorted({_has_timed_clips(recipe) for recipe in train}),
             "gold_needs": any(step.needs for recipe in train for step in recipe.steps),
         }
 
@@ -188,6 +207,13 @@ class ProcedureData(PictureData[ProcedureBatch]):
     def prepare(self, recipes: list[Recipe]) -> None:
         self.tokenizer = Tokenizer(**self.spec.tokenizer)
         if self.sees:
+            if self.spec.statistics.timed_clips == [True] and (
+                still := [r.id for r in recipes if not _has_timed_clips(r)]
+            ):
+                raise UserError(
+                    f"The model was trained on clips of video, and {some(still)} have one picture a step. "
+                    "Give videos or features by time, or go on training with --init_from."
+                )
             self.extract(clips=recipes)
         if self.spec.name_vectors:
             names = sorted({name for recipe in recipes for name in self._list(recipe)} - self._name_vectors.keys())
@@ -280,9 +306,10 @@ class ProcedureData(PictureData[ProcedureBatch]):
         return self._on_device.get((recipe.id, index), read) if self._on_device else read()
 
     def _read_clip(self, recipe: Recipe, index: int) -> Tensor:
-        room, step = self.spec.clip_positions - 2, recipe.steps[index]
+        statistics, step = self.spec.statistics, recipe.steps[index]
+        room = 1 if statistics.timed_clips == [False] else self.spec.clip_positions - 2
         if not self.finetune:
-            rows = self.store.clip(recipe, index)
+            rows = self.store.clip(recipe, index, statistics.fps)
             return torch.from_numpy(rows[_evenly(len(rows), room)] if len(rows) > room else rows)
         if recipe.video and step.start is not None and step.end is not None:
             count = min(room, max(1, round((step.end - step.start) * self.fps)))
@@ -292,6 +319,11 @@ class ProcedureData(PictureData[ProcedureBatch]):
                 f"Recipe '{recipe.id}': to fine-tune, steps[{index}] needs an `image`, or a video and times."
             )
         return self.picture_rows(recipe, [step.image])
+
+
+def _has_timed_clips(recipe: Recipe) -> bool:
+    source = recipe.features.fps if recipe.features else recipe.video
+    return bool(source) and any(step.end is not None for step in recipe.steps)
 
 
 def _lengths(sequences: list[Any]) -> np.ndarray:

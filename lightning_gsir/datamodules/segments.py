@@ -41,6 +41,8 @@ class SegmentData(PictureData[SegmentBatch]):
     """Whole videos with the times of their steps."""
 
     spec_type = SegmentSpec
+    reads_text = False
+    samples_by_rate = True
 
     def __init__(self, path: str | Path = DEMO, eval_batch_size: int = 8, **kwargs: Any) -> None:
         super().__init__(path, eval_batch_size=eval_batch_size, **kwargs)

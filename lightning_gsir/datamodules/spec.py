@@ -12,6 +12,9 @@ class Statistics(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     trained_on: list[str] = Field([], repr=False)  # recognises the training recipes, so that none is ever scored
+    digest: str | None = None  # of the training and validation recipes with their files, to tell an edit on resuming
+    sources: list[str] = []  # the names of the data sets that it was trained on, for pages
+    languages: list[str] = []
     fps: float | None = None  # of the pictures' features
 
 

@@ -31,6 +31,7 @@ class StepPictureData(PictureData[StepPictureBatch]):
         super().__init__(path, encoder=encoder, **kwargs)
         if self.finetune or encoder != "siglip":
             raise UserError("Matching needs --data.encoder siglip, which also reads text, and no data.finetune.")
+        self.given.discard("encoder")  # it has no other
         self._reader = SiglipEncoder()
 
     def usable(self, recipe: Recipe) -> Recipe:

@@ -16,9 +16,7 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Corpus, Recipe, Step
 from lightning_gsir.text.language import stated_language, with_languages
-
-VIDEO_SUFFIXES = tuple(".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .webm .wmv".split())
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff", ".heic", ".heif")
+from lightning_gsir.video.kinds import is_photo, is_video
 
 
 def _with_suffix(files: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
@@ -58,7 +56,7 @@ class MediaReader(Reader):
 
     def recognises(self, path: Path) -> bool:
         files = visible_files(path, "**/*") if path.is_dir() else [path]
-        return bool(_with_suffix(files, VIDEO_SUFFIXES + PHOTO_SUFFIXES)) or (path.is_file() and holds_cues(path))
+        return any(is_photo(file) or is_video(file) for file in files) or (path.is_file() and holds_cues(path))
 
     def read(self, path: Path) -> Corpus:
         if path.is_file() and holds_cues(path):
@@ -66,12 +64,12 @@ class MediaReader(Reader):
         root = path if path.is_dir() else path.parent
         files = visible_files(path, "**/*") if path.is_dir() else [path]
         nearby = files if path.is_dir() else [path, *(file for file in visible_files(root) if file != path)]
-        videos, companions = _with_suffix(files, VIDEO_SUFFIXES), Companions(_with_suffix(nearby, VIDEO_SUFFIXES))
+        videos, companions = list(filter(is_video, files)), Companions(list(filter(is_video, nearby)))
         subtitles = companions.subtitles(nearby) if videos else {}
         if stray := [file.name for file in _with_suffix(files, SUBTITLE_SUFFIXES) if not companions.videos_of(file)]:
             note(f"{path}: left out {some(stray)}, since no video beside them has the same name.")
         albums: dict[Path, list[Path]] = defaultdict(list)
-        for photo in sorted(_with_suffix(files, PHOTO_SUFFIXES), key=_natural_order):
+        for photo in sorted(filter(is_photo, files), key=_natural_order):
             if photo == path or not companions.is_thumbnail(photo):
                 albums[photo if photo.parent == root else photo.parent].append(photo)
         corpus = Corpus(path, [])
@@ -87,7 +85,7 @@ class MediaReader(Reader):
 
     def _recipe_of_cues(self, file: Path) -> Recipe:
         """With its video, if that lies beside it."""
-        videos = Companions(_with_suffix(visible_files(file.parent), VIDEO_SUFFIXES)).videos_of(file)
+        videos = Companions(list(filter(is_video, visible_files(file.parent)))).videos_of(file)
         fields = self._video(videos[0], [file]) if videos else _steps_and_language(None, [file])
         return Recipe.parse({"id": _text_of(Path((videos or [file])[0].stem)), **fields}, str(file))
 

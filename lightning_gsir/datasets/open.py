@@ -44,6 +44,8 @@ def open_corpus(
 
 
 def _existing(path: str | Path) -> Path:
+    if not str(path).strip():
+        raise UserError("The data's path is empty. Name a file or folder, or `demo`.")
     if "://" in str(path):
         raise UserError(f"{path}: a URL is not read. Download the data and give its path.")
     if not (path := Path(path).expanduser()).exists():

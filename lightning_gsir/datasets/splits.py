@@ -1,9 +1,10 @@
 """Dividing recipes into training, validation and test, so that nothing is on two sides."""
 
 import hashlib
+import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import regex
 
 from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError, some
-from lightning_gsir.identity import bytes_identity, sampled_identity
+from lightning_gsir.identity import bytes_identity, content_identity, sampled_identity
 from lightning_gsir.schema import Corpus, Recipe
 
 Splits = dict[str, list[Recipe]]
@@ -59,9 +60,27 @@ def marks(recipe: Recipe) -> set[str]:
     """Two recipes are the same data if they share a mark.
 
     Marks come from the content of the video, feature files and photos. Only a recipe with none that can be read is
-    known by its text, whatever its letter case, spacing and punctuation.
+    known by its text, whatever its letter case, spacing and punctuation, and by its times and the names of its files.
     """
-    return set(_content_marks(recipe).values()) or _text_marks(recipe)
+    return set(_content_marks(recipe).values()) or _text_marks(recipe, *(Path(path).name for path in recipe.paths()))
+
+
+def is_among(recipe: Recipe, known: Set[str]) -> bool:
+    """Whether `known` has a mark of it. Its text counts too, for a model that was trained without its files."""
+    return not known.isdisjoint(marks(recipe) | _text_marks(recipe) | {fingerprint(recipe)})
+
+
+def content_digest(recipes: Iterable[Recipe]) -> str:
+    """Changes with any edit of the records or their files, but not with where those lie."""
+
+    def identity(path: str, whole: bool) -> str:
+        return (content_identity if whole else sampled_identity)(path) if os.path.isfile(path) else ""  # noqa: PTH113
+
+    hashed = hashlib.sha256()
+    for recipe in progress(recipes, "Reading files", delay=2):
+        files = {path: identity(path, not (recipe.features and path == recipe.video)) for path in recipe.paths()}
+        hashed.update(recipe.with_paths(files.__getitem__).model_dump_json(exclude_defaults=True).encode())
+    return hashed.hexdigest()[:32]
 
 
 def fingerprint(recipe: Recipe) -> str:
@@ -86,7 +105,7 @@ def _content_marks(recipe: Recipe) -> dict[str, str]:
     return found
 
 
-def _text_marks(recipe: Recipe) -> set[str]:
+def _text_marks(recipe: Recipe, *names: str) -> set[str]:
     """Of the instructions, in whichever form the recipe has them; failing that, of its title and ingredients."""
     lines = recipe.graph.lines if recipe.graph else []
     forms: list[Sequence[str | None]] = [
@@ -98,7 +117,8 @@ def _text_marks(recipe: Recipe) -> set[str]:
     for texts in forms:
         text = unicodedata.normalize("NFKC", "".join(filter(None, texts))).casefold()
         if letters := _NOT_LETTER_OR_DIGIT.sub("", text):
-            return {_digest(letters)}
+            starts = [round(step.start) for step in recipe.steps if step.start is not None]  # of one of many recordings
+            return {_digest(f"{letters} {starts} {names}")}
     return set()
 
 

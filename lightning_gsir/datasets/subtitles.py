@@ -78,7 +78,7 @@ def _timed(path: Path, cues: list[Cue]) -> list[Cue]:
     if alike and (first.start == first.end or (len(cues) > 1 and not (first.start and first.end))):
         raise UserError(f"{path}: the cues have no times; all are at {first.start:g} s. Give each its own times.")
     kept: list[Cue] = []
-    faulty = []
+    faulty: list[Cue] = []
     for cue in cues:
         untimed = cue.end == 0 and kept and kept[-1].end != 0
         (faulty if untimed or (cue.end is not None and cue.end < cue.start) else kept).append(cue)

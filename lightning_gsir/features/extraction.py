@@ -1,11 +1,9 @@
 """Running an encoder over photos and videos, while other threads decode what comes next."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,35 +12,19 @@ from torch import Tensor, nn
 
 from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.cache import FeatureCache, block_of
+from lightning_gsir.features.cache import FeatureCache
 from lightning_gsir.features.encoder import Encoder
+from lightning_gsir.features.jobs import JOB_FRAMES, Job
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.pictures import read_photo
 
-_JOB_FRAMES = 64  # with `_DECODERS`, this bounds the memory, however long a video is
 _DECODERS = 8
 _FEW_PICTURES = 8
 
 
-@dataclass(frozen=True)
-class Job:
-    """A photo, or ascending times within one cache block of a video."""
-
-    file: str
-    times: Sequence[float]
-    is_photo: bool
-
-
-def split_into_jobs(file: str, times: Iterable[float], is_photo: bool) -> Iterator[Job]:
-    for _, group in groupby(sorted(times), block_of):
-        block = list(group)
-        for start in range(0, len(block), _JOB_FRAMES):
-            yield Job(file, block[start : start + _JOB_FRAMES], is_photo)
-
-
 def batch_size(device: torch.device) -> int:
     """Large batches fall out of a processor's cache. But on one thread, torch has slow 1x1 convolutions below 16."""
-    return _JOB_FRAMES if device.type != "cpu" else 8 if torch.get_num_threads() > 1 else 16
+    return JOB_FRAMES if device.type != "cpu" else 8 if torch.get_num_threads() > 1 else 16
 
 
 def _bundles(jobs: Iterable[Job], size: int) -> Iterator[list[Job]]:

@@ -1,6 +1,5 @@
 """`FeatureStore`: the one place that turns a picture, a clip or a whole video into features."""
 
-import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,18 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from lightning_gsir.console import note, progress
+from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
-from lightning_gsir.features.encoder import Encoder, canonical_name, load_encoder
-from lightning_gsir.features.extraction import Job, extract, split_into_jobs
+from lightning_gsir.features.encoder import Encoder
+from lightning_gsir.features.jobs import Job, split_into_jobs
+from lightning_gsir.features.names import canonical_name, load_encoder
 from lightning_gsir.features.stored import StoredMatrix, check_finite
 from lightning_gsir.files import cache_folder, mark_done
+from lightning_gsir.identity import sampled_identity
 from lightning_gsir.schema import Features, Picture, Recipe
+from lightning_gsir.video.frames import video_duration
 from lightning_gsir.video.rows import clip_rows, densecap_clip_rows, row_at, row_count, row_times
 
 _SLACK_SECONDS = 1.0  # annotations are often rounded up to whole seconds
 _MOST_FPS = 120
+_SAME_RATE = 1.15  # the rates of YouCook2's features differ by an eighth between its videos
 
 
 @dataclass
@@ -51,6 +54,10 @@ def _jobs(sources: Iterable[_Frames]) -> list[Job]:
 def _has_raw_pictures(recipe: Recipe) -> bool:
     photos = [picture for change in recipe.changes for picture in (change.before, change.after)]
     return bool(recipe.video) or any(isinstance(photo, str) for photo in photos + [s.image for s in recipe.steps])
+
+
+def _moments(recipe: Recipe) -> list[float]:
+    return [time for change in recipe.changes for time in (change.before, change.after) if isinstance(time, float)]
 
 
 def check_time(where: str, seconds: float, duration: float, file: str, fps: float = 1.0) -> None:
@@ -94,10 +101,7 @@ class FeatureStore:
         if len(users) > 1:
             both = [f"recipe '{r.id}' from {name or 'an unnamed encoder'}" for name, r in list(users.items())[:2]]
             raise UserError(f"Features of two encoders would mix: {' and '.join(both)}. Extract all with one encoder.")
-        name = next(iter(users), None)
-        if raw and asked_for and asked_for != name:
-            note(f"Using the stored features ({name or 'unnamed'}), not {asked_for}; `lightning extract` makes others.")
-        return name
+        return next(iter(users), None)
 
     @cached_property
     def width(self) -> int:
@@ -139,6 +143,26 @@ class FeatureStore:
             self._extract(jobs, device)
             mark_done(receipt)
 
+    def check(self) -> None:
+        """Refuse the faults that any task would meet. What a recipe has no file for is passed over."""
+        any_stored = any(Path(recipe.features.path).is_file() for recipe in self._stored if recipe.features)
+        stored = self._stored if any_stored else []
+        check_finite((self._matrix(r.features) for r in stored if r.features), self._root / "finite")
+        if stored:
+            only_stored = FeatureStore(stored, None)
+            _ = only_stored.encoder, only_stored.width  # each refuses a mixture
+        for recipe in stored:
+            timed = bool(recipe.features and recipe.features.fps)
+            for index, step in enumerate(recipe.steps):
+                if not timed or None not in (step.start, step.end):
+                    self._locate_clip(recipe, index)
+            for moment in _moments(recipe) if timed else ():
+                self._locate_picture(recipe, moment)
+        for recipe in self._recipes:
+            times = [*_moments(recipe), *(step.end for step in recipe.steps if step.end)]
+            if times and not recipe.features and recipe.video and Path(recipe.video).is_file():
+                check_time(f"Recipe '{recipe.id}'", max(times), video_duration(Path(recipe.video)), recipe.video)
+
     def picture(self, recipe: Recipe, picture: Picture) -> np.ndarray:
         """(width,)"""
         return self._read(self._locate_picture(recipe, picture))[0]
@@ -146,13 +170,21 @@ class FeatureStore:
     def picture_key(self, recipe: Recipe, picture: Picture) -> Hashable:
         """Equal for pictures that are the same photo, stored row or moment."""
         if isinstance(picture, str):
-            return os.path.realpath(picture)
+            return sampled_identity(picture) if Path(picture).is_file() else picture
         source = self._locate_picture(recipe, picture)
         return (source.features.path, source.rows.start) if isinstance(source, _Rows) else (source.file, picture)
 
-    def clip(self, recipe: Recipe, step: int) -> np.ndarray:
-        """(rows, width), with at least one row."""
-        return self._read(self._locate_clip(recipe, step))
+    def clip(self, recipe: Recipe, step: int, fps: float | None = None) -> np.ndarray:
+        """(rows, width), with at least one row. Features that are stored at another rate than `fps` are resampled."""
+        source, start, end = self._locate_clip(recipe, step), recipe.steps[step].start, recipe.steps[step].end
+        if not (fps and isinstance(source, _Rows) and (own := source.features.fps) and start is not None and end):
+            return self._read(source)
+        if 1 / _SAME_RATE < own / fps < _SAME_RATE:
+            return self._read(source)
+        matrix = self._matrix(source.features)
+        times = row_times(clip_rows(start, end, fps, row_count(matrix.rows / own, fps)), fps)
+        rows = np.array([row_at(time, own, matrix.rows) for time in times])
+        return matrix[range(rows[0], rows[-1] + 1)][rows - rows[0]]
 
     def timeline(self, recipe: Recipe) -> tuple[np.ndarray, float]:
         """The whole video as (rows, width), and its rows a second."""
@@ -254,6 +286,8 @@ class FeatureStore:
     def _extract(self, jobs: list[Job], device: Any = "cpu") -> None:
         jobs = [replace(job, times=self._cache.missing(job.file, job.times)) for job in jobs]
         if jobs := [job for job in jobs if job.times]:
+            from lightning_gsir.features.extraction import extract  # torch is not needed to check stored features
+
             extract(jobs, self._network, self._cache, device)
 
     def _read(self, source: _Rows | _Frames) -> np.ndarray:

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from lightning_gsir.errors import UserError, did_you_mean
-from lightning_gsir.features.encoder import TIMM, Encoder
+from lightning_gsir.features.encoder import Encoder
 from lightning_gsir.nn.hub import fetching
 from lightning_gsir.registry import ENCODERS
 
@@ -16,7 +16,7 @@ from lightning_gsir.registry import ENCODERS
 def with_default_weights(architecture: str) -> str | None:
     """The full name of the weights that timm picks for an architecture, or None if it has none."""
     config = timm.models.get_pretrained_cfg(architecture) if timm.is_model(architecture) else None
-    return f"{TIMM}{architecture}.{config.tag}" if config and config.tag else None
+    return f"{architecture}.{config.tag}" if config and config.tag else None
 
 
 def _check_name(name: str) -> None:

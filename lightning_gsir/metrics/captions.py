@@ -27,7 +27,7 @@ class CaptionScores:
     protocol: str
     scores: dict[str, float] = field(default_factory=dict)  # times 100
     undefined: dict[str, str] = field(default_factory=dict)  # a metric that is not in `scores`: why
-    recipe_cider: dict[str, float] = field(default_factory=dict)  # by id
+    recipe_cider: dict[str, tuple[float, float]] = field(default_factory=dict)  # by id: the sum, and of how many
     notes: list[str] = field(default_factory=list)  # what a reader should know about the scores that are defined
 
 
@@ -130,7 +130,7 @@ def _add_cider(result: CaptionScores, samples: list[Sample]) -> None:
     for name, score in zip(ids, scores, strict=True):
         by_id[name].append(score)
     result.scores["cider"] = float(scores.mean())
-    result.recipe_cider = {name: fmean(own) for name, own in by_id.items()}
+    result.recipe_cider = {name: (float(sum(own)), len(own)) for name, own in by_id.items()}
 
 
 def _cannot_be_aligned(ours: Recipe, theirs: Recipe) -> bool:

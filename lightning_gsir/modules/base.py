@@ -19,7 +19,7 @@ from lightning_gsir.callbacks.weight_average import WeightAverage
 from lightning_gsir.datamodules.base import B, RecipeData
 from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.encoder import load_encoder
+from lightning_gsir.features.names import load_encoder
 from lightning_gsir.modules.checkpoint import FORMAT_VERSION, SECTION, Checkpoint, upgrade
 from lightning_gsir.modules.pretrained import keep_in_checkpoints, leave_out_pretrained, put_back_pretrained
 from lightning_gsir.nn.kernels import fast_kernels
@@ -206,10 +206,10 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         upgrade(checkpoint)
         stored, section, own = checkpoint["hyper_parameters"]["spec"], checkpoint[SECTION], self.spec.state()
-        if other := [name for name in sorted(stored.keys() - {"pretrained"}) if stored[name] != own.get(name)]:
+        if any(stored[name] != own.get(name) for name in stored.keys() - {"pretrained", "sources", "languages"}):
             raise UserError(
-                f"The checkpoint was trained on other data than this model was built for: their {other[0]} differs. "
-                "Build the model with `load_from_checkpoint`, or with `init_from`."
+                "The checkpoint was trained on other data than this, or the data has changed since. "
+                "To test it, use `load_from_checkpoint`. To train on, start a new run with --init_from."
             )
         put_back_pretrained(self, checkpoint["state_dict"], section["left_out"])
         self.seed, self.data_config = section["config"]["seed_everything"], section["config"]["data"]

@@ -29,6 +29,7 @@ class Checkpoint:
             path = Run.existing(path).checkpoint()
         try:
             saved = TorchCheckpointIO().load_checkpoint(path, weights_only=weights_only)
+            was_format_1 = saved[SECTION]["format"] == 1
             upgrade(saved)
         except UserError as error:
             raise UserError(f"{path}: {error}") from None
@@ -36,6 +37,11 @@ class Checkpoint:
             raise UserError(
                 f"{path}: not a checkpoint of lightning-gsir. It is damaged, or holds objects other than plain values."
             ) from None
+        if was_format_1:  # only its run knows whether the data was synthetic
+            run, data = Run(Path(path).parent.parent), saved[SECTION]["config"]["data"]["init_args"]["path"]
+            synthetic = data == "demo" or (run.finished and run.metrics().get("synthetic"))
+            name = "the demo kitchen" if data == "demo" else Path(data).name
+            saved["hyper_parameters"]["spec"]["sources"] = [name + (" (synthetic)" if synthetic else "")]
         return cls(path, saved)
 
     @property

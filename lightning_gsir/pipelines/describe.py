@@ -20,6 +20,7 @@ from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.ingredient_list import read_ingredients
+from lightning_gsir.text.language import language_among
 from lightning_gsir.video.pictures import read_steps, result_picture
 
 _STEP_ENCODER = "resnet18.a1_in1k"  # finds the change points where no run brings an encoder
@@ -63,12 +64,12 @@ class Describer(Predictor):
             check_free(Path(out))
         names = read_ingredients(Path(ingredients)) if isinstance(ingredients, str | Path) else list(ingredients)
         recipe = Recipe.parse(video_recipe(video).record() | {"ingredients": names}, "The ingredient list")
-        if self.trained and bool(names) != self.spec.ingredients:
-            note(
-                "This model was trained without ingredient lists, and does not read the list."
-                if names
-                else "This model was trained with ingredient lists, and writes better with --ingredients FILE."
-            )
+        if self.trained:
+            recipe.language = language_among(self.spec.statistics.languages, names)
+            if names and not self.spec.ingredients:
+                note("This model was trained without ingredient lists. The list goes on the page, unread.")
+            if self.spec.ingredients and not names:
+                note("This model was trained with ingredient lists, and writes better with --ingredients FILE.")
         if subtitles:
             recipe = self._write(recipe, _steps_of_cues(recipe, Path(subtitles)))
         elif segmenter:
@@ -77,7 +78,7 @@ class Describer(Predictor):
             recipe = self._write_at_change_points(recipe)
         if out is None:
             return recipe
-        made_by = f"Written by the model {self.name if self.trained else self._writer.name}."
+        made_by = f"Written by {self.credit if self.trained else f'the pretrained model {self._writer.name}'}."
         return write_recipe_folder(recipe, [result_picture(step) for step in recipe.steps], Path(out), made_by)
 
     def _write_at_change_points(self, recipe: Recipe) -> Recipe:

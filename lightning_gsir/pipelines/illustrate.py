@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from lightning_gsir.console import note
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.siglip import MODEL, SiglipEncoder
@@ -52,7 +51,7 @@ def illustrate(
     if out is None:
         return recipe
     results: dict[int | None, Picture] = {recipe.changes[i].step: recipe.changes[i].after or 0.0 for i in order}
-    made_by = f"Pictures chosen by the model {retriever.name if retriever else MODEL}."
+    made_by = f"Pictures chosen by {retriever.credit if retriever else f'the pretrained model {MODEL}'}."
     return write_recipe_folder(recipe, list(results.values()), Path(out), made_by)
 
 
@@ -69,10 +68,10 @@ def _with_changes(recipe: Recipe, parser: FlowGraphParser | None, for_retriever:
     if parser:
         recipe = parser.parse(recipe)
     if not recipe.language.startswith("en"):
-        if for_retriever and not recipe.changes:
-            raise UserError("Only English steps can be read by rule. Give a flow graph parser's run as --parser_run.")
         if not for_retriever:
-            note("SigLIP was trained on English, so these pictures rest mostly on where the video changes.")
+            raise UserError(f"The text is in '{recipe.language}', and SigLIP reads English. Give a run as --run_dir.")
+        if not recipe.changes:
+            raise UserError("Only English steps can be read by rule. Give a flow graph parser's run as --parser_run.")
     covered = {change.step for change in recipe.changes}
     if None in covered:
         raise UserError(f"Recipe '{recipe.id}': some changes have no `step`. Give each its step.")

@@ -21,9 +21,6 @@ class FlowGraphParser(Predictor):
         `verbs` replaces the packaged list of the verbs that keep their objects apart.
         """
         recipe = as_recipe(text)
-        known = {language.partition("-")[0] for language in self.spec["languages"]}
-        if recipe.language.partition("-")[0] not in known:
-            note(f"The text is in '{recipe.language}', and the model was trained on {', '.join(sorted(known))} only.")
         if not self.module.finds_edges:
             note("This model only tags entities. For edges and changes, train --config flow_graph or parser.")
         (parsed,) = self.predict([recipe])

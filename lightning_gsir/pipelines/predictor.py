@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import torch
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.encoder import can_run
+from lightning_gsir.features.names import can_run
 from lightning_gsir.nn.devices import best_device, precision_on
 from lightning_gsir.registry import DATA_MODULES, TASKS
 from lightning_gsir.schema import Recipe
@@ -48,6 +48,11 @@ class Predictor:
         """So that a type checker accepts the subclasses' calls on what `load` returns."""
         raise AttributeError(f"A {type(self).__name__} has no '{name}'. Check that the run is of the right task.")
 
+    @property
+    def credit(self) -> str:
+        """For a page: the model, and what it was trained on."""
+        return f"the model {self.name}, trained on {' and '.join(self.spec.statistics.sources)}"
+
     def predict(self, recipes: list[Recipe], **data_options: Any) -> list[Any]:
         """A prediction for each recipe, as `lightning predict` makes it."""
         data, fastest = self.data(recipes, **data_options), "bf16-mixed" if self.module.gains_from_bf16 else "32-true"
@@ -64,6 +69,7 @@ class Predictor:
         data = (DATA_MODULES[name] if name else self.module.scorer.task.part("data_module"))(
             **self._data_options | options
         )
+        data.given = set()
         data.use(recipes)
         data.adopt(self.spec)
         data.device = self.device

@@ -11,6 +11,7 @@ from lightning_gsir.pipelines.illustrate import illustrate
 from lightning_gsir.pipelines.parse import FlowGraphParser
 from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.schema import Picture, Recipe
+from lightning_gsir.text.language import language_among
 
 _PICTURES_AT_ONCE = 256
 
@@ -36,6 +37,7 @@ class PictureFinder(Predictor):
         change = {"action": action, "object": object, "destination": destination, "after": pictures[0]}
         change["before"] = None if before is None else _picture(before)
         recipe = Recipe.parse({"id": "query", "video": video and _picture(video), "changes": [change]}, "The query")
+        recipe.language = language_among(self.spec.statistics.languages, [action, object, destination or ""])
         scores = self.similarities(recipe, pictures)[0]
         return [(gallery[index], float(scores[index])) for index in np.argsort(-scores, kind="stable")]
 

@@ -10,6 +10,7 @@ from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import read_json_lines, visible_files
 from lightning_gsir.metrics.pairing import Pairing, pair_by_id
+from lightning_gsir.metrics.protocols import default_protocol
 from lightning_gsir.metrics.segments import spans
 from lightning_gsir.registry import READERS, TASKS
 from lightning_gsir.runs.folder import BY_RECIPE_FILE, PREDICTIONS_FILE, Run
@@ -38,7 +39,7 @@ def score_files(
     Of references with splits, `split` is scored, or else the splits that the predictions belong to.
     `only_predicted` leaves out the references with no prediction, which otherwise count against it.
     """
-    gold = _read_references(references)
+    gold = _read_references(sorted(references))
     predicted = _with_ids_of(gold, _read(predictions))
     ids = {recipe.id for recipe in predicted}
     if predicted and not any(recipe.id in ids for recipe in gold):
@@ -54,7 +55,9 @@ def score_files(
     pairing, scores = pair_by_id(predicted, chosen), Scores()
     predicted = [ours for ours, _ in pairing.pairs]
     for name in _tasks(predictions, predicted, chosen):
-        scores.add(TASKS[name]().score(predicted, chosen, Scoring(False, protocol or chosen[0].protocol, by_sentence)))
+        scores.add(
+            TASKS[name]().score(predicted, chosen, Scoring(False, protocol or default_protocol(chosen), by_sentence))
+        )
         scores.values |= plugin_scores(name, predicted, chosen)
     if len(chosen) < len(gold):
         which = "predicted" if only_predicted else " and ".join(sorted(name or "unsplit" for name in splits))

@@ -29,7 +29,7 @@ def write_run_page(run: Run, out: Path, data_path: str | None = None) -> None:
     path = data_path or data["path"]
     if not (data_path or path == DEMO or Path(path).exists()):
         raise UserError(f"{path}: the run's data is no longer there. Say where it is with --data.path.")
-    named = {} if data_path else {name: data[name] for name in ("features", "durations")}
+    named = {name: data[name] for name in ("features", "durations") if data[name] and Path(data[name]).exists()}
     corpus = open_corpus(path, skip_missing=data["skip_missing"], **named, **data.get("reader_options") or {})
     header, scores = as_rows(metrics)
     write_page(
@@ -38,6 +38,8 @@ def write_run_page(run: Run, out: Path, data_path: str | None = None) -> None:
         title="Run " + "/".join(run.path.resolve().parts[-2:]),
         model=config["model"]["class_path"],
         data="the demo kitchen" if path == DEMO else corpus.path.name,
+        synthetic=metrics.get("synthetic"),
+        started_from=config.get("init_from"),
         caption=caption(metrics),
         header=header,
         scores=scores,

@@ -75,11 +75,34 @@ def with_languages(recipes: Sequence[Recipe]) -> list[Recipe]:
     ]
 
 
+def languages_of(recipes: Iterable[Recipe]) -> list[str]:
+    """Without regions. The recipes that state no language are judged together, and those with no text have none."""
+    written = [(recipe, texts) for recipe in recipes if (texts := _texts(recipe)) or recipe.ingredients]
+    tags = {recipe.language for recipe, _ in written if "language" in recipe.model_fields_set}
+    if unstated := [text for recipe, texts in written if "language" not in recipe.model_fields_set for text in texts]:
+        tags.add(language_of(unstated))
+    return sorted({re.split("[-_]", tag.lower())[0] for tag in tags})
+
+
+def language_among(expected: Sequence[str], words: Iterable[str]) -> str:
+    """For a few words, which show little but their script: the first `expected` language that is written in it."""
+    import langcodes
+
+    def script_of(tag: str) -> str:
+        script = langcodes.Language.get(tag).maximize().script if langcodes.tag_is_valid(tag) else "Latn"
+        return {"Latn": "latin", "Jpan": "zh", "Hans": "zh", "Hant": "zh"}.get(script or "", "other")
+
+    sample = _sample(words)
+    script = _script(" ".join(sample)).replace("ja", "zh")
+    return next((tag for tag in expected if not sample or script_of(tag) == script), None) or language_of(sample)
+
+
 def _texts(recipe: Recipe) -> list[str]:
     """Names of foods count only in other scripts, since English borrows many."""
     steps = [step.text for step in recipe.steps if step.text]
     changes = [f"{change.action} {change.object}" for change in recipe.changes]
-    return steps or changes or [name for name in recipe.ingredients if _script(name) != "latin"]
+    words = [" ".join(line.words) for line in recipe.graph.lines if any(line.words)] if recipe.graph else []
+    return steps or changes or words or [name for name in recipe.ingredients if _script(name) != "latin"]
 
 
 def _sample(texts: Iterable[str]) -> list[str]:

@@ -7,9 +7,11 @@ from lightning.pytorch.callbacks import Checkpoint as CheckpointCallback
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_json
+from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.modules.checkpoint import Checkpoint
+from lightning_gsir.options import options_of
 from lightning_gsir.runs.folder import METRICS_FILE, Run
-from lightning_gsir.training.configs import Config, read_config, stored_config
+from lightning_gsir.training.configs import Config, given_data_options, read_config, stored_config
 from lightning_gsir.training.fit import fit, make_trainer
 from lightning_gsir.training.lightning_cli import Setup
 from lightning_gsir.training.results import Results, score_stages
@@ -21,8 +23,12 @@ def fit_configs(
     run_dir: str | Path | None = None,
     resume: bool = False,
     init_from: str | Path | None = None,
+    given: set[str] | None = None,
 ) -> Results:
-    """`configs` are files or packaged names, and `options` are LightningCLI's, such as `["--data.path", "here"]`."""
+    """`configs` are files or packaged names, and `options` are LightningCLI's, such as `["--data.path", "here"]`.
+
+    `given` names the data options that must take effect, if not those that the user wrote.
+    """
     run, layers = Run(Path(run_dir or "").expanduser()), [read_config(config) for config in configs]
     resumed = resume and run_dir and run.config_file.is_file()
     if resumed:  # its own config stands for the one that named its model; overlays and options go on top
@@ -32,6 +38,11 @@ def fit_configs(
         layers = [_model_and_data(Checkpoint.read(init_from), other_data=True)]
     setup = Setup(layers, [*options, *(["--init_from", str(init_from)] if init_from else [])])
     data, build, settings = setup.datamodule, setup.classes["model"], setup.model_options
+    data.given = given_data_options(configs, options) if given is None else given
+    if not getattr(data, "finetune", False):
+        _refuse_idle(options, ["model.encoder_learning_rate"], "without data.finetune")
+    if setup.config.init_from:
+        _refuse_idle(options, ["data.clip_positions", "data.tokenizer", "data.pieces"], "with --init_from")
     if resumed and run.last.is_file():
         model = Checkpoint.read(run.last).build(build, **settings)
     elif setup.config.init_from:
@@ -59,6 +70,12 @@ def evaluate(
     layers = [c | {"model": {}} if _names_a_model(c) else c for c in map(read_config, configs)]
     setup = Setup([_model_and_data(checkpoint, other_data), *layers], options, command)
     model, data = checkpoint.restore(setup.classes["model"], **setup.model_options), setup.datamodule
+    data.given = given_data_options(configs, options)
+    idle = [
+        *(f"data.{name}" for name in data.training_options),
+        *(f"model.{name}" for name in options_of(RecipeModule)),
+    ]
+    _refuse_idle(options, [*idle, "init_from", "optimizer", "lr_scheduler"], "on a model that is already trained")
     if command == "validate" and not data.splits["val"]:
         raise UserError(f"{data.corpus.path} has no validation recipes. Use `lightning test`.")
     settings = setup.trainer_options(checkpoint.config["trainer"].get("precision"))
@@ -70,6 +87,12 @@ def evaluate(
     if out and trainer.is_global_zero:
         write_json(out / METRICS_FILE, metrics)
     return Results(metrics, out)
+
+
+def _refuse_idle(options: Sequence[str], names: Sequence[str], when: str) -> None:
+    for name in (option.split("=")[0].lstrip("-").replace(".init_args.", ".") for option in options):
+        if name in names:
+            raise UserError(f"--{name} has no effect {when}. Leave it out.")
 
 
 def _model_and_data(checkpoint: Checkpoint, other_data: bool) -> Config:

@@ -1,6 +1,7 @@
 """Finding and reading configs. The user's own may name any class; one out of a run or checkpoint can run no code."""
 
 import re
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -9,7 +10,7 @@ from typing import Any
 import yaml
 
 from lightning_gsir.errors import UserError, did_you_mean
-from lightning_gsir.files import read_yaml
+from lightning_gsir.files import read_text, read_yaml
 from lightning_gsir.plugins import look_in, named_plugins
 from lightning_gsir.registry import CALLBACKS, DATA_MODULES, MODULES
 from lightning_gsir.runs.folder import Run
@@ -42,10 +43,30 @@ def find(name: str | Path, kind: str = "configs") -> Path:
 
 def read_config(name: str | Path) -> Config:
     path = find(name)
-    if path.name == "config.yaml" and (Run(path.parent).finished or Run(path.parent).best.parent.is_dir()):
+    if _is_of_a_run(path):
         return stored_config(read_yaml(path), path)
     config = read_yaml(path)
     return _in_long_form(config, path, named=str(config))
+
+
+def is_packaged(path: Path, kind: str = "configs") -> bool:
+    """Or the same file in a clone, beside an installed package."""
+    return path.stem in packaged(kind) and read_text(path) == read_text(packaged(kind)[path.stem])
+
+
+def given_data_options(configs: Sequence[str | Path], options: Iterable[str]) -> set[str]:
+    """Those that must take effect: all that were typed, and the encoder and rate of the user's own configs.
+
+    A config's other options may be meant for other data too, as `holdout` is.
+    """
+    own = [read_config(path) for path in map(find, configs) if not (is_packaged(path) or _is_of_a_run(path))]
+    written = {name for config in own for name in config.get("data", {}).get("init_args", {})}
+    typed = (re.match(r"--data\.(?:init_args\.)?(\w+)", option) for option in options)
+    return {found[1] for found in typed if found} | (written & {"encoder", "fps"})
+
+
+def _is_of_a_run(path: Path) -> bool:
+    return path.name == "config.yaml" and (Run(path.parent).finished or Run(path.parent).best.parent.is_dir())
 
 
 def stored_config(config: Config, source: Path, named: str = "") -> Config:
@@ -105,6 +126,8 @@ def _section(values: Any, section: str, source: Path, named: str) -> Config:
     if not isinstance(init_args, dict):
         raise UserError(f"{source}: {section}.init_args must hold lines of the form `name: value`.")
     long_form: Config = {"init_args": _lower_case(init_args) | values}
+    if section == "data" and long_form["init_args"].get("path", "absent") in (None, ""):
+        raise UserError(f"{source}: data.path is empty. Name a file or folder, or leave the line out.")
     if name is not None:
         try:
             long_form["class_path"] = class_name(str(name), section, _is_named(str(name), named))

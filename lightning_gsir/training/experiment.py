@@ -1,9 +1,5 @@
-"""An experiment file, and the runs that it calls for."""
+"""An experiment file: the rows of a table, with their folds and seeds."""
 
-import json
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,9 +7,8 @@ from pydantic import Field, model_validator
 
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.files import read_yaml
-from lightning_gsir.identity import digest
 from lightning_gsir.schema import Record, validated
-from lightning_gsir.training.configs import find, read_config
+from lightning_gsir.training.configs import find, is_packaged
 
 Options = dict[str, Any]
 """LightningCLI's options without their dashes, such as `{"model.before": False}`."""
@@ -43,6 +38,7 @@ class Experiment(Record):
     against: str | None = None  # the row that the bootstrap intervals compare with
     gpu_gigabytes: float | None = Field(None, gt=0)  # the most that a run takes; if given, runs share a GPU
     published: str = "the paper"  # whose the published figures are, and on what data
+    _is_packaged: bool = False  # then its options are only defaults
 
     @model_validator(mode="after")
     def _rows_are_named(self) -> Self:
@@ -57,51 +53,11 @@ class Experiment(Record):
     def read(cls, name: str | Path) -> Self:
         path = find(name, "recipes")
         experiment = validated(cls, read_yaml(path), str(path))
+        experiment._is_packaged = is_packaged(path, "recipes")
         for row in experiment.rows:
             if row.config and (beside := path.parent / row.config).is_file():
                 row.config = str(beside)
         return experiment
-
-
-@dataclass
-class Cell:
-    """One run: a row at one fold and seed."""
-
-    row: str
-    configs: list[str]  # the row's, and the overlays
-    options: Options
-    folder: Path
-
-    @classmethod
-    def plan(
-        cls,
-        row: Row,
-        overlays: Sequence[str],
-        options: Options,
-        fold: int | None,
-        seed: int,
-        data_digest: str,
-        out: Path,
-    ) -> Self:
-        """The folder's name depends on the settings and the data, so a changed cell is never taken as finished."""
-        configs = [str(row.config), *overlays]
-        layers = [layer for layer in map(read_config, configs) if not _only_logs(layer)]
-        settings = json.dumps([*layers, options, data_digest], sort_keys=True, default=str)
-        name = re.sub(r"\W+", "-", row.name).strip("-")[:40] + "-" + digest(settings)[:8]
-        options = options | {"seed_everything": seed} | ({} if fold is None else {"data.fold": fold})
-        return cls(
-            row.name,
-            configs,
-            options,
-            out / "runs" / name / (("" if fold is None else f"fold-{fold}-") + f"seed-{seed}"),
-        )
-
-    def arguments(self) -> list[str]:
-        return [f"--{name}={v if isinstance(v, str) else json.dumps(v)}" for name, v in self.options.items()]
-
-
-def _only_logs(config: Options) -> bool:
-    return config.keys() == {"trainer"} and config["trainer"].keys() == {"logger"}
 
 
 def parse_options(words: list[str]) -> Options:

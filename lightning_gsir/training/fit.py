@@ -29,7 +29,7 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
 }
-_WITHOUT_EFFECT = {"cache", "num_workers", "resident"}  # on the results
+_WITHOUT_EFFECT = {"cache", "num_workers", "resident", "path", "features", "durations"}  # the data is known by content
 
 
 def fit(
@@ -57,7 +57,7 @@ def fit(
     settings = json.loads(json.dumps({**model.config(), **plain, **(config or {})}, default=str))
     with Run.claimed(run_dir, name or settings["model"]["class_path"], resume) as run:
         if resume and run.config_file.is_file():
-            _require_same_experiment(run, settings)
+            _require_same_experiment(run, settings, data)
         log, resumable = RunLog(run, settings), options.pop("enable_checkpointing", None) is not False
         saving = [BestCheckpoint(run.best, model.monitor), *[LastCheckpoint(run.last)] * resumable]
         trainer = make_trainer(options, log, *saving)
@@ -103,12 +103,15 @@ def _require_a_whole_run(trainer: Trainer, data: RecipeData[Any]) -> None:
         raise UserError("A finder would change the settings that the run records. Use Lightning's `Tuner` first.")
 
 
-def _require_same_experiment(run: Run, settings: Mapping[str, Any]) -> None:
+def _require_same_experiment(run: Run, settings: Mapping[str, Any], data: RecipeData[Any]) -> None:
     for section in ("model", "data"):
         was, now = (
             {**c[section]["init_args"], "class_path": c[section]["class_path"]} for c in (run.config(), settings)
         )
-        if changed := sorted(name for name in was.keys() - _WITHOUT_EFFECT if was[name] != now.get(name)):
+        asked = data.hparams if section == "data" else now  # 0.3.0 recorded what was asked for, not what ran
+        if changed := sorted(
+            n for n in was.keys() - _WITHOUT_EFFECT if was[n] not in (now.get(n), asked.get(n, now.get(n)))
+        ):
             raise UserError(
                 f"{run.path} was started with {section}.{changed[0]} = {was[changed[0]]}. "
                 "Resume with the same settings, or start a new run with --init_from."

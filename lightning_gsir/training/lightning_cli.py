@@ -21,7 +21,7 @@ from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.nn.devices import best_device, precision_on
 from lightning_gsir.options import options_of
 from lightning_gsir.registry import DATA_MODULES, MODULES, TASKS
-from lightning_gsir.training.configs import Config, class_name, look_for_modules, with_import_paths
+from lightning_gsir.training.configs import Config, class_name, given_data_options, look_for_modules, with_import_paths
 from lightning_gsir.training.fit import TRAINER_DEFAULTS
 
 
@@ -34,7 +34,10 @@ class Setup(LightningCLI):
         self.classes, options = _classes(configs, options)
         named = {section: {"class_path": f"{c.__module__}.{c.__name__}"} for section, c in self.classes.items()}
         # Classes come first and last: jsonargparse must know one before its options, and the last one named wins.
-        arguments = [f"--config={json.dumps(config)}" for config in (named, *map(with_import_paths, configs), named)]
+        arguments = [
+            f"--config={json.dumps(config, ensure_ascii=False)}"
+            for config in (named, *map(with_import_paths, configs), named)
+        ]
         helps = {f"--{section}.help": f"--{section}.help={named[section]['class_path']}" for section in named}
         super().__init__(
             args=[*arguments, *((helps | {"--options": "--help"}).get(option, option) for option in options)],
@@ -44,6 +47,7 @@ class Setup(LightningCLI):
             load_from_checkpoint_support=False,
             parser_kwargs={"exit_on_error": False, "allow_abbrev": False, "prog": f"lightning {command}"},
         )
+        self.datamodule.given = given_data_options([], options)
         self.model_options: dict[str, Any] = self.config.model.as_dict().get("init_args", {})
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:

@@ -14,7 +14,8 @@ from lightning_gsir.files import write_text
 from lightning_gsir.metrics.bootstrap import paired_interval
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.runs.scores import caption
-from lightning_gsir.training.experiment import Cell, Experiment, Row
+from lightning_gsir.training.experiment import Experiment, Row
+from lightning_gsir.training.plan import Cell, require_known_scores
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$", "–": "--"}
 _LATEX |= {sign: f"${sign}$" for sign in "<>|"} | {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -94,6 +95,8 @@ def tabulate(experiment: Experiment, cells: list[Cell], split: str) -> Table:
     runs = defaultdict(list)
     for cell in cells:
         runs[cell.row].append(Run(cell.folder))
+    reported = {name for cell in cells for key in Run(cell.folder).metrics() for name in key.split("/")}
+    require_known_scores(experiment, reported)
     first = runs[cells[0].row]
     main, baseline = _by_recipe(runs[experiment.against]) if experiment.against and split == "test" else (None, {})
 

@@ -111,7 +111,9 @@ def test_only_a_recipe_without_readable_files_is_known_by_its_text(tmp_path):
         return marks(Recipe(id=str(texts), steps=[Step(text=text) for text in texts], **fields))
 
     trained = of("Cut the crème.", "Mix 2 eggs")
-    assert trained and trained == of("cut  the CRÈME", "Mix ２ eggs!", video=str(tmp_path / "absent.mp4"))
+    assert trained and trained == of("cut  the CRÈME", "Mix ２ eggs!")
+    assert of("Mix.", video=str(tmp_path / "absent.mp4")) != of("Mix.", video=str(tmp_path / "lost.mp4"))
+    assert len({marks(Recipe(id="a", steps=[Step(text="Mix.", start=start)])).pop() for start in (3, 40)}) == 2
     assert trained == marks(Recipe(id="b", graph=graph_of("Cut/Ac the crème . Mix 2 eggs", "")))
     assert not trained & (of("Cut the crème.", "Mix 3 eggs") | of("Cut the crème."))
     assert not trained & of("Cut the crème.", "Mix 2 eggs", video=file(tmp_path, "a.mp4", "one"))

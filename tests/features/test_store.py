@@ -11,7 +11,7 @@ from videos import write_numbered
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.features import extraction
-from lightning_gsir.features.encoder import canonical_name, load_encoder
+from lightning_gsir.features.names import canonical_name, load_encoder
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.schema import Features, Recipe, Step
 

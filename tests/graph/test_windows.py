@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from lightning_gsir.modules.flow_graph.joint.windows import MARGIN, SIZE, entity_windows
+from lightning_gsir.modules.flow_graph.windows import MARGIN, SIZE, entity_windows
 from lightning_gsir.schema import Entity
 
 

@@ -37,7 +37,7 @@ def test_the_references_themselves_are_perfect_in_any_order():
 def test_a_missing_prediction_counts_as_an_empty_one():
     missing = caption_scores(GOLD[:1], GOLD, cider_only=True)
     assert missing == caption_scores([GOLD[0], recipe("egg", "")], GOLD, cider_only=True)
-    assert missing.recipe_cider == pytest.approx({"salad": 1000, "egg": 0})
+    assert missing.recipe_cider == {"salad": (pytest.approx(1000), 1), "egg": (0, 1)}
     assert missing.scores == pytest.approx({"cider": 500})
 
 
@@ -50,7 +50,10 @@ def test_nothing_predicted_at_all_scores_zero():
 def test_by_sentence_minds_which_step_says_what():
     moved = [recipe("salad", "Cut the ripe tomatoes. Add salt and some oil.", ""), GOLD[1]]
     assert caption_scores(moved, GOLD, cider_only=True).scores["cider"] == pytest.approx(1000)
-    assert caption_scores(moved, GOLD, by_sentence=True, cider_only=True).recipe_cider["salad"] < 300
+    by_sentence = caption_scores(moved, GOLD, by_sentence=True, cider_only=True)
+    (total, count), parts = by_sentence.recipe_cider["salad"], by_sentence.recipe_cider.values()
+    assert total / count < 300 and count > 1
+    assert sum(part for part, _ in parts) / sum(n for _, n in parts) == pytest.approx(by_sentence.scores["cider"])
 
 
 def test_a_second_reference_counts_and_cider_of_one_recipe_is_undefined():

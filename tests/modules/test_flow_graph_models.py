@@ -9,7 +9,7 @@ from flow_graphs import graph_of, write_tiny_encoder
 import lightning_gsir
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
-from lightning_gsir.modules.flow_graph.joint import windows
+from lightning_gsir.modules.flow_graph import windows
 from lightning_gsir.pipelines.predictor import load
 from lightning_gsir.schema import Entity, Recipe
 from lightning_gsir.training.commands import fit_configs as fit

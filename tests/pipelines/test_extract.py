@@ -89,6 +89,7 @@ def test_two_processes_give_the_same_features_each_computed_once(lightning, medi
     Path("counting.py").write_text(COUNTING_ENCODER)
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local_addr=127.0.0.1", "--nproc_per_node=2"]
     command = ["-m", "lightning_gsir", "extract", media, "--plugin=counting.py", "--encoder=counting", "--out=two"]
+    command.append("--cache=empty")
     command = [*torchrun, *command] if launcher == "torchrun" else [*command, "--devices=2"]
     subprocess.run([sys.executable, *command], check=True, timeout=600)
     lightning("extract", media, "--encoder", "pixels", "--out", "one")

@@ -196,5 +196,6 @@ def test_the_library_leaves_the_process_alone(small_demo, monkeypatch):
 
 
 def test_importing_the_package_and_a_task_imports_no_torch():
-    script = "import sys, lightning_gsir as g; [g.TASKS[name] for name in g.TASKS]; g.Recipe; assert 'torch' not in sys.modules"
+    script = "import sys, lightning_gsir as g; [g.TASKS[n] for n in g.TASKS]; g.Recipe\n"
+    script += "assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -74,7 +74,7 @@ def test_two_processes_train_the_same_weights_as_one(lightning, runs):
 
 
 def test_an_encoder_is_fine_tuned_and_kept(lightning, runs):
-    from lightning_gsir.features.encoder import load_encoder
+    from lightning_gsir.features.names import load_encoder
 
     name, pretrained = next(load_encoder("resnet18.a1_in1k").network.named_parameters())
     change = (Checkpoint.read(runs / "tuned").weights[f"picture_encoder.{name}"] - pretrained).abs().max()

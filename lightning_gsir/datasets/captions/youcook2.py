@@ -13,6 +13,7 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.metrics.protocols import benchmark_protocol
 from lightning_gsir.schema import Corpus, Recipe
+from lightning_gsir.text.language import with_languages
 
 _PREFIXED_ID = re.compile(r"v_.{11}")  # a YouTube id has 11 characters, and may itself start with v_
 _FORMS = (  # the fields by which each is known, from the one that says most
@@ -52,7 +53,7 @@ class YouCook2Reader(Reader):
                 if recipe.steps not in (first.steps, *first.references):
                     first.references.append(recipe.steps)
 
-        corpus = Corpus(path, list(recipes.values()), protocol=benchmark_protocol(recipes.values()))
+        corpus = Corpus(path, with_languages(list(recipes.values())), protocol=benchmark_protocol(recipes.values()))
         for recipe in corpus.recipes:
             recipe.protocol = corpus.protocol
         if features := self._features(path if path.is_dir() else path.parent, search=path.is_dir()):

@@ -17,7 +17,8 @@ def read_elan(path: Path) -> Track:
     document = _document(path)
     try:
         tiers = {name: document.get_annotation_data_for_tier(name) for name in document.get_tier_names()}
-        origin = int(next(iter(document.media_descriptors), {}).get("TIME_ORIGIN", 0))  # where ELAN's 0 is in the video
+        media: dict[str, str] = next(iter(document.media_descriptors), {})
+        origin = int(media.get("TIME_ORIGIN", 0))  # where ELAN's 0 is in the video
     except (KeyError, ValueError) as error:
         raise UserError(f"{path}: an annotation or time is broken ({error}). Save the file again in ELAN.") from None
     name = _tier_of_steps(path, document, tiers)

@@ -149,7 +149,7 @@ def _unit(cell: str) -> str | None:
     units = tuple(UNITS[word] for word in _words(cell) if word in UNITS)
     if len(units) < 2:
         return units[0] if units else None
-    return FULL_CLOCK if units[:3] == ("h", "min", "s") else _CLOCKS.get(units[:2], units[-1])
+    return FULL_CLOCK if units[:3] == ("h", "min", "s") else _CLOCKS.get((units[0], units[1]), units[-1])
 
 
 def _words(cell: str) -> list[str]:

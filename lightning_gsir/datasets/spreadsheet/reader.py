@@ -9,7 +9,6 @@ from typing import Any
 
 from lightning_gsir.console import note
 from lightning_gsir.datasets.first_lines import first_lines
-from lightning_gsir.datasets.media import VIDEO_SUFFIXES
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.datasets.spreadsheet.columns import named_columns
 from lightning_gsir.datasets.spreadsheet.media_files import MediaFiles
@@ -27,6 +26,7 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Change, Corpus, Recipe, Step
 from lightning_gsir.text.language import with_languages
+from lightning_gsir.video.kinds import VIDEO_SUFFIXES
 
 _UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 _RECIPE_COLUMNS = ("video", "split", "group", "title", "language")

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from lightning_gsir import limits
 from lightning_gsir.console import note
-from lightning_gsir.datasets.media import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from lightning_gsir.datasets.spreadsheet.cells import FrameTime, Times, list_items, list_separators
 from lightning_gsir.datasets.spreadsheet.columns import TIME_COLUMNS, column_places, column_units, with_units_in_header
 from lightning_gsir.datasets.spreadsheet.media_files import MediaFiles
@@ -18,6 +17,7 @@ from lightning_gsir.datasets.spreadsheet.video_clock import VideoClock
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.schema import Record, validated
 from lightning_gsir.text.language import stated_language
+from lightning_gsir.video.kinds import ANIMATION_SUFFIXES, PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
 R = TypeVar("R", bound=Record)
 
@@ -58,7 +58,7 @@ def read_rows(table: Table, files: MediaFiles, clock: VideoClock) -> list[Row]:
         if "ingredients" in values:
             values["ingredients"] = list_items(values["ingredients"], separators)
         if "video" in values:
-            values["video"] = files.find(values["video"], VIDEO_SUFFIXES, row.where)
+            values["video"] = files.find(values["video"], VIDEO_SUFFIXES + ANIMATION_SUFFIXES, row.where)
         for name in (name for name in TIME_COLUMNS if name in values):
             values[name] = _time_or_photo(row, name, units[name], times, clock)
         for name in ("image", "before", "after"):

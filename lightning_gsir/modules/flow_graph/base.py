@@ -5,11 +5,14 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from lightning_gsir.callbacks.flow_graph import Parse
 from lightning_gsir.datamodules.flow_graph import FlowGraphBatch, FlowGraphSpec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.base import RecipeModule
+from lightning_gsir.modules.flow_graph.windows import training_pieces
+from lightning_gsir.nn.kernels import fast_kernels
 from lightning_gsir.schema import Edge, Entity, FlowGraph
 
 
@@ -46,7 +49,19 @@ class FlowGraphModule(RecipeModule[FlowGraphBatch]):
         return "val/edge_f1" if self.finds_edges else "val/entity_f1"
 
     def loss(self, batch: FlowGraphBatch) -> Tensor:
-        return torch.stack([self.graph_loss(graph) for graph in batch.graphs]).mean()
+        return torch.stack([self._loss_in_pieces(graph) for graph in batch.graphs]).mean()
+
+    def _loss_in_pieces(self, graph: FlowGraph) -> Tensor:
+        """The backward pass computes each piece again, so that only one is in memory at a time."""
+
+        def piece_loss(piece: FlowGraph, _: Tensor) -> Tensor:
+            with fast_kernels(self.device, self.gains_from_cpu_kernels):  # the backward pass is outside `batch_loss`
+                return self.graph_loss(piece)
+
+        if len(pieces := training_pieces(graph)) == 1:
+            return self.graph_loss(graph)
+        on_device = torch.zeros(0, device=self.device)  # from which `checkpoint` learns whose random state to keep
+        return torch.stack([checkpoint(piece_loss, piece, on_device, use_reentrant=False) for piece in pieces]).sum()
 
     def predict(self, batch: FlowGraphBatch) -> list[Parse]:
         parses = []

@@ -18,6 +18,9 @@ class Parsing(Task):
     scorer = "lightning_gsir.callbacks.flow_graph:FlowGraphScorer"
     predictor = "lightning_gsir.pipelines.parse:FlowGraphParser"
     main = "edge_f1"
+    reports = " ".join(
+        f"entity_{measure} edge_{measure} edge_{measure}_gold_entities" for measure in ("f1", "precision", "recall")
+    )
     tables = "entities", "flow_graphs"
 
     def applies(self, predictions: list[Recipe], gold: list[Recipe]) -> bool:

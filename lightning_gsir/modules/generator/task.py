@@ -16,6 +16,9 @@ class Generation(Task):
     scorer = "lightning_gsir.callbacks.captions:CaptionScorer"
     predictor = "lightning_gsir.pipelines.describe:Describer"
     main = "cider"
+    reports = (
+        "bleu1 bleu2 bleu3 bleu4 meteor rouge_l cider repetition4 ingredient_f1 ingredient_step_f1 step_step_f1 trivial"
+    )
     tables = "generated_recipes", "structures"
 
     def applies(self, predictions: list[Recipe], gold: list[Recipe]) -> bool:
@@ -27,8 +30,9 @@ class Generation(Task):
             if how.by_sentence and len(theirs) <= len(gold) < len(ours) and not spans(theirs):
                 raise UserError("The references are whole paragraphs. For --by_sentence, give some that have steps.")
             captions = caption_scores(predictions, gold, how.protocol, how.by_sentence, cider_only=how.quick)
-            by_recipe = {name: (cider, 1.0) for name, cider in captions.recipe_cider.items()}
-            scores = Scores(captions.scores, {}, by_recipe, captions.protocol, captions.notes, captions.undefined)
+            scores = Scores(
+                captions.scores, {}, captions.recipe_cider, captions.protocol, captions.notes, captions.undefined
+            )
         if not how.quick and (structure := structure_scores(predictions, gold)):
             control = structure_scores([trivial_structure(recipe) for recipe in gold], gold)
             scores.add(Scores(structure, {"trivial": {name: control[name] for name in structure}}))

@@ -16,6 +16,7 @@ class Matching(Task):
     data_module = "step_pictures"
     scorer = "lightning_gsir.callbacks.matching:MatchingScorer"
     main = "accuracy"
+    reports = "accuracy random one_at_a_time"
 
     def records(self, predictions: list[Any], folder: Path) -> list[dict[str, Any]]:
         return [

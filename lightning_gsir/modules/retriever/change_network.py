@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from lightning_gsir.nn.changes import Changes, rows_or_zeros
 
@@ -13,6 +14,7 @@ Expert = Literal["state", "change", "likeness"]
 _SHRINKAGE = 0.1  # of the whitening, towards the identity
 _SHARPNESS = 10.0  # of a cosine, at the start
 _MEASURES, _JUDGE_WIDTH = 8, 32
+_PAIRS_AT_ONCE = 2**19
 
 
 def _mlp(inputs: int, width: int, dropout: float) -> nn.Sequential:
@@ -108,7 +110,7 @@ class ChangeScorer(nn.Module):
         experts = {
             "state": lambda: state @ its_state.T,
             "change": lambda: change @ projected.T,
-            "likeness": lambda: self._judge(text, before @ standard.T, lineage @ whitened.T, lineage.any(2)),
+            "likeness": lambda: self._likeness(text, before, lineage, standard, whitened),
         }
         return torch.stack([experts[name]() for name in self.experts])
 
@@ -119,6 +121,17 @@ class ChangeScorer(nn.Module):
         parents = rows_or_zeros(own, changes.sources).sum(1) * self.follows_flow
         lineage = rows_or_zeros(own, ancestors).sum(1) * (ancestors >= 0).sum(1, keepdim=True).clamp(min=1).rsqrt()
         return F.layer_norm(own + 0.3 * self.context(torch.cat([parents, lineage], 1)), own.shape[1:])
+
+    def _likeness(self, text: Tensor, before: Tensor, lineage: Tensor, standard: Tensor, whitened: Tensor) -> Tensor:
+        """Each pair takes a hundred numbers. Many pairs go in parts, which the backward pass computes again."""
+
+        def judged(text: Tensor, before: Tensor, lineage: Tensor) -> Tensor:
+            return self._judge(text, before @ standard.T, lineage @ whitened.T, lineage.any(2))
+
+        if len(text) <= (rows := max(1, _PAIRS_AT_ONCE // len(standard))):
+            return judged(text, before, lineage)
+        parts = zip(text.split(rows), before.split(rows), lineage.split(rows), strict=True)
+        return torch.cat([checkpoint(judged, *part, use_reentrant=False) for part in parts])
 
     def _judge(self, text: Tensor, plain: Tensor, whitened: Tensor, present: Tensor) -> Tensor:
         """From cosines to the before picture `(C, P)`, and to the lineage's `(C, 1 + ancestors, P)`, to `(C, P)`."""

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d
 
@@ -10,6 +11,7 @@ RowSpan = tuple[int, int]
 PENALTY, SHORTEST_SECONDS = 0.005, 1.5
 MOST_ROWS = 1_500  # every pair of rows is looked at, so a longer timeline is averaged down
 _NOISE_SHARE = 0.75
+_ANY_LENGTH_UP_TO, _LONGEST_SHARE = 600, 25  # past so many rows, an item gets at most so many times an even share
 
 
 def best_spans(gains: np.ndarray, gaps: bool) -> list[RowSpan]:
@@ -83,13 +85,17 @@ def align_in_order(affinity: np.ndarray, timeline: Tensor, steadiness: float) ->
     The cuts maximise the mean affinity of the rows to their items, plus `steadiness` times the explained variance.
     """
     rows = len(timeline)
+    longest = rows if rows <= _ANY_LENGTH_UP_TO else _LONGEST_SHARE * -(-rows // len(affinity))
     edges = np.arange(rows + 1)
-    steady = np.where(edges[:, None] < edges, steadiness * _explained(_standardised(timeline)), -np.inf)
+    firsts = edges[:, None] - np.arange(min(longest, rows), 0, -1)  # for each end, where its span may start
+    firsts, possible = firsts.clip(min=0), firsts >= 0
+    steady = np.where(possible, steadiness * _explained(_standardised(timeline))[firsts, edges[:, None]], -np.inf)
     best, starts = np.where(edges == 0, 0, -np.inf), []
     for sums in np.pad(affinity.cumsum(axis=1), ((0, 0), (1, 0))) / rows:
-        totals = (best - sums)[:, None] + steady
-        best = totals.max(axis=0) + sums
-        starts.append(totals.argmax(axis=0))
+        totals = sliding_window_view(np.pad(best - sums, (firsts.shape[1], 0))[:-1], firsts.shape[1]) + steady
+        chosen = totals.argmax(axis=1)
+        best = totals[edges, chosen] + sums
+        starts.append(firsts[edges, chosen])
     cuts = [rows]
     for start in reversed(starts):
         cuts.append(int(start[cuts[-1]]))

@@ -21,8 +21,8 @@ from lightning_gsir.modules.flow_graph.joint.acyclic import likely_edges
 from lightning_gsir.modules.flow_graph.joint.edge_refiner import EdgeRefiner, EdgeScores, PairInput
 from lightning_gsir.modules.flow_graph.joint.span_tagger import SpanTagger, span_loss, span_probabilities
 from lightning_gsir.modules.flow_graph.joint.text_encoder import Reading, TextEncoder, describe_encoder
-from lightning_gsir.modules.flow_graph.joint.windows import entity_windows
 from lightning_gsir.modules.flow_graph.pairs import EntityPairs
+from lightning_gsir.modules.flow_graph.windows import entity_windows
 from lightning_gsir.modules.pretrained import keep_in_checkpoints
 from lightning_gsir.schema import Edge, Entity, FlowGraph
 

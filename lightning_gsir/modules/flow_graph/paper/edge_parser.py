@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,6 +10,7 @@ from lightning_gsir.datamodules.flow_graph import FlowGraphSpec
 from lightning_gsir.modules.flow_graph.paper.arborescence import best_heads
 from lightning_gsir.modules.flow_graph.paper.feature_scorer import FeatureScorer
 from lightning_gsir.modules.flow_graph.paper.tagger import Tagger
+from lightning_gsir.modules.flow_graph.windows import entity_windows
 from lightning_gsir.schema import Edge, FlowGraph
 
 
@@ -47,7 +49,12 @@ class EdgeParser(Tagger):
         return super().graph_loss(graph) - (scores.flatten(1).log_softmax(1) * gold).sum()
 
     def link(self, encoded: FlowGraph, graph: FlowGraph) -> list[Edge]:
-        scores, labels = (best.cpu().numpy() for best in self.edge_scorer(graph).max(2))
+        shape = len(graph.entities), len(graph.entities)
+        scores, labels = np.full(shape, -np.inf, np.float32), np.zeros(shape, np.int16)
+        for shown, decided in entity_windows(graph.entities):
+            part = graph.model_copy(update={"entities": [graph.entities[index] for index in shown]})
+            best, label = (values.cpu().numpy()[decided] for values in self.edge_scorer(part).max(2))
+            scores[np.ix_(shown[decided], shown)], labels[np.ix_(shown[decided], shown)] = best, label
         return [
             Edge(source=source, target=head, label=self.labels[labels[source, head]])
             for source, head in enumerate(best_heads(scores))
