@@ -13,11 +13,13 @@ import torch
 from PIL import Image
 
 from benchmarks._timing import seconds_of
+from lightning_gsir.cli.process import tune_process
 from lightning_gsir.features.cache import FeatureCache
-from lightning_gsir.features.extraction import batch_size, extract, split_into_jobs
+from lightning_gsir.features.extraction import batch_size, extract
+from lightning_gsir.features.jobs import split_into_jobs
 from lightning_gsir.features.names import load_encoder
 from lightning_gsir.features.store import FeatureStore
-from lightning_gsir.nn.devices import best_device, keep_freed_memory
+from lightning_gsir.nn.devices import best_device
 from lightning_gsir.schema import Recipe
 from lightning_gsir.video.frames import read_frames, video_duration
 from lightning_gsir.video.rows import row_count, row_times
@@ -40,7 +42,6 @@ def write_panning_video(path: Path, seconds: int = 40, height: int = 360) -> Non
 
 @torch.no_grad()
 def measure(videos: list[Path], name: str, fps: float, scratch: Path) -> None:
-    keep_freed_memory()  # for the baselines too
     encoder, device = load_encoder(name), best_device()
     network = encoder.frozen(device)
     times = {video: row_times(range(row_count(video_duration(video), fps)), fps) for video in videos}

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -29,13 +28,17 @@ def _local(path: str) -> str:
 
 
 def _composed(text: str) -> str:
-    """Without what a keyboard or a web page adds unseen."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+    return unicodedata.normalize("NFC", text)
+
+
+def _trimmed(name: str) -> str:
+    """Names are compared whole, so spaces that nobody sees must not count."""
+    return " ".join(name.split())
 
 
 Split = Annotated[Literal["train", "val", "test"], BeforeValidator(_split_name)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(_composed)]
-Word = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(partial(unicodedata.normalize, "NFC"))]
+Name = Annotated[Text, AfterValidator(_trimmed)]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_local)]
 Seconds = Annotated[float, Field(ge=0, le=limits.SECONDS, allow_inf_nan=False)]
 Index = Annotated[int, Field(ge=0)]
@@ -128,7 +131,7 @@ class Change(Record):
 class Line(Record):
     """The words of one step, or of one line of the ingredient list."""
 
-    words: list[Word]
+    words: list[Text]
     section: Literal["ingredients", "steps"] = "steps"
     parts_of_speech: list[str] = []
     positions: list[tuple[Index, Index]] = []  # each word's sentence and character, as the .list format counts them
@@ -188,7 +191,7 @@ class Recipe(Record):
     language: str = "en"
     synthetic: bool = False
     protocol: str | None = None  # keeps a benchmark's way of scoring captions through `convert`
-    ingredients: list[Text] = Field([], max_length=limits.INGREDIENTS)
+    ingredients: list[Name] = Field([], max_length=limits.INGREDIENTS)
     video: FilePath | None = None
     duration: Seconds | None = None
     features: Features | None = None

@@ -11,10 +11,8 @@ class MySentenceRetriever(Retriever):
     def __init__(self, spec, name: str = "sentence-transformers/all-MiniLM-L6-v2", width: int = 128, **kwargs):
         super().__init__(spec, **kwargs)
         self.words, self.encoder = from_hub("AutoTokenizer", name), from_hub("AutoModel", name).requires_grad_(False)
-        self.text, self.picture = (
-            nn.Linear(self.encoder.config.hidden_size, width),
-            nn.Linear(spec.picture_width, width),
-        )
+        self.text = nn.Linear(self.encoder.config.hidden_size, width)
+        self.picture = nn.Linear(spec.picture_width, width)
 
     def embed_changes(self, changes, before):
         tokens = self.words(list(changes.sentences), padding=True, return_tensors="pt").to(self.device)

@@ -59,10 +59,12 @@ class Scorer(Callback):
 
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         self._outputs, self._batches = {}, []
+        # It goes first, so that the user's callbacks see the scores and the finished predictions.
+        trainer.callbacks = [self, *(c for c in trainer.callbacks if c is not self)]  # type: ignore[attr-defined]
         list(plugin_metrics(self.module.task))  # one that names an unknown task is refused now, not after training
 
     def _collect(self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, *_: int) -> None:
-        if module is self.module and not trainer.sanity_checking:  # a trainer keeps the scorers of earlier models
+        if not trainer.sanity_checking:
             self._outputs.update(zip(batch.recipes, outputs, strict=True))
             self._batches.append([] if batch.is_stand_in else list(batch.recipes))
 

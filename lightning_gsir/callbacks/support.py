@@ -67,8 +67,6 @@ class TrainerSupport(Callback):
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self._schedule = trainer.check_val_every_n_epoch, trainer.val_check_batch
-        if trainer.ckpt_path and module.patience is not None:  # it may have run out before the run was resumed
-            trainer.should_stop |= module.early_stopping.wait_count >= max(1, module.patience)
 
     def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
         """Randomness that depends on the epoch alone lets a resumed run repeat an unbroken one exactly."""

@@ -17,7 +17,7 @@ from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.changes import pack_changes, triple
 from lightning_gsir.datamodules.pictures import PictureData
-from lightning_gsir.datamodules.spec import Spec
+from lightning_gsir.datamodules.spec import TextSpec
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
 from lightning_gsir.nn.changes import Changes
@@ -27,10 +27,9 @@ from lightning_gsir.text.tokenizers import Tokenizer
 _LONG_RECIPE, _MOST_CHANGES = 250, 2_000  # a batch's changes are compared pair by pair
 
 
-class GsirSpec(Spec):
+class GsirSpec(TextSpec):
     picture_width: int
-    tokenizer: dict[str, Any]  # `Tokenizer(**spec.tokenizer)`
-    vocabulary: int  # its size
+    vocabulary: int  # the tokenizer's size
 
 
 @dataclass
@@ -106,7 +105,7 @@ class GsirData(PictureData[GsirBatch]):
         return self.picture_spec() | {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
 
     def extend_spec(self, spec: GsirSpec) -> dict[str, Any]:
-        tokenizer = Tokenizer(**spec.tokenizer).extended(self._training_text())
+        tokenizer = spec.built_tokenizer.extended(self._training_text())
         return {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
 
     def _training_text(self) -> list[str]:
@@ -114,7 +113,6 @@ class GsirData(PictureData[GsirBatch]):
         return sorted({phrase for change in changes for phrase in triple(change) if phrase})
 
     def prepare(self, recipes: list[Recipe]) -> None:
-        self.tokenizer = Tokenizer(**self.spec.tokenizer)
         self.extract(
             (recipe, picture)
             for recipe in recipes
@@ -142,7 +140,7 @@ class GsirData(PictureData[GsirBatch]):
     def collate(self, recipes: list[Recipe], training: bool) -> GsirBatch:
         if self.augmenting:
             recipes = [self.shifted(recipe, self.random(recipe)) for recipe in recipes]
-        changes, row_of = pack_changes(recipes, self.tokenizer.encode)
+        changes, row_of = pack_changes(recipes, self.spec.built_tokenizer.encode)
         before = np.full(len(row_of), -1)
         queries, after, identity, pictures = [], [], [], []
         taken = 0

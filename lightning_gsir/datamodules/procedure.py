@@ -17,7 +17,7 @@ from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.pictures import PictureData
 from lightning_gsir.datamodules.resident import Resident
-from lightning_gsir.datamodules.spec import Spec, Statistics
+from lightning_gsir.datamodules.spec import Statistics, TextSpec
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.features.names import load_encoder
@@ -38,10 +38,9 @@ class TextStatistics(Statistics):
     timed_clips: list[bool] = []  # which kinds there were: rows over time, and one picture a step
 
 
-class ProcedureSpec(Spec):
+class ProcedureSpec(TextSpec):
     statistics: TextStatistics
     picture_width: int | None = None  # None for a blind model
-    tokenizer: dict[str, Any]  # `Tokenizer(**spec.tokenizer)`
     clip_positions: int
     text_positions: int
     ingredients: bool  # whether the model reads lists
@@ -173,7 +172,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         }
 
     def extend_spec(self, spec: ProcedureSpec) -> dict[str, Any]:
-        tokenizer = Tokenizer(**spec.tokenizer).extended(self._texts(spec.ingredients), self.min_count)
+        tokenizer = spec.built_tokenizer.extended(self._texts(spec.ingredients), self.min_count)
         positions = max(spec.text_positions, 0 if self.text_positions else self._positions_needed(tokenizer))
         return self._text_spec(tokenizer, spec.recurring) | {"text_positions": positions}
 
@@ -201,11 +200,14 @@ class ProcedureData(PictureData[ProcedureBatch]):
         return [step.text or "" for recipe in train for step in recipe.steps] + names
 
     @property
+    def tokenizer(self) -> Tokenizer:
+        return self.spec.built_tokenizer
+
+    @property
     def sees(self) -> bool:
         return not self.blind and super().sees
 
     def prepare(self, recipes: list[Recipe]) -> None:
-        self.tokenizer = Tokenizer(**self.spec.tokenizer)
         if self.sees:
             if self.spec.statistics.timed_clips == [True] and (
                 still := [r.id for r in recipes if not _has_timed_clips(r)]

@@ -1,9 +1,12 @@
 """`Spec`: what a model takes from its training data. Each task adds its own fields."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from lightning_gsir.text.tokenizers import Tokenizer
 
 
 class Statistics(BaseModel):
@@ -55,3 +58,11 @@ class Spec(BaseModel):
 
     def __contains__(self, name: str) -> bool:
         return self.get(name) is not None
+
+
+class TextSpec(Spec):
+    tokenizer: dict[str, Any] = Field(repr=False)  # its state
+
+    @cached_property
+    def built_tokenizer(self) -> Tokenizer:
+        return Tokenizer(**self.tokenizer)

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Generic, Literal, Self
 
 import torch
 from lightning.pytorch import Callback, LightningModule
-from lightning.pytorch.callbacks import EarlyStopping
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
+from lightning_gsir.callbacks.patience import Patience
 from lightning_gsir.callbacks.scorer import Scorer
 from lightning_gsir.callbacks.support import TrainerSupport
 from lightning_gsir.callbacks.weight_average import WeightAverage
@@ -28,12 +28,6 @@ from lightning_gsir.registry import MODULES, TASKS
 from lightning_gsir.version import __version__
 
 Schedule = Literal["constant", "linear", "cosine"]
-
-
-class Patience(EarlyStopping):
-    """The model's `patience`. It gives way to an `EarlyStopping` that the trainer was given."""
-
-    state_key = "Patience"
 
 
 class RecipeModule(LightningModule, ABC, Generic[B]):
@@ -77,9 +71,6 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         self.weight_decay, self.warmup, self.schedule, self.patience = weight_decay, warmup, schedule, patience
         self.scorer: Scorer = TASKS[self.task]().part("scorer")(self)
         self.average = WeightAverage(average_decay) if average_decay else None
-        self.early_stopping = Patience(
-            self.monitor, 0, patience or 0, False, "max", False, check_on_train_epoch_end=False
-        )
         self.picture_encoder = None
         if spec.finetune:
             # It stays in evaluation mode, since batch statistics would differ with the number of devices.
@@ -150,8 +141,12 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         keep_in_checkpoints(weights for weights in self.parameters() if weights.requires_grad)  # even if frozen later
 
     def configure_callbacks(self) -> list[Callback]:
-        stops = self.patience is not None and all(type(c) is Patience for c in self.trainer.early_stopping_callbacks)
-        return [TrainerSupport(), self.scorer, *filter(None, [self.average]), *[self.early_stopping] * stops]
+        trainer: Any = self.trainer  # it keeps the callbacks of any model that it ran before
+        trainer.callbacks = [c for c in trainer.callbacks if not isinstance(c, Scorer | WeightAverage | Patience)]
+        callbacks: list[Callback] = [TrainerSupport(), self.scorer, *filter(None, [self.average])]
+        if self.patience is not None and not trainer.early_stopping_callbacks:
+            callbacks.append(Patience(self.monitor, self.patience))
+        return callbacks
 
     def make_optimizer(self) -> torch.optim.Optimizer:
         groups: dict[tuple[float, float], list[Tensor]] = {}

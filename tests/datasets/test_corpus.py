@@ -94,3 +94,7 @@ def test_convert_never_overwrites(lightning, tmp_path):
 )
 def test_the_real_corpora_open(lightning, real_data, name, recipes):
     assert lightning("inspect", real_data / "corpora" / name, "--json").json["recipes"] == recipes
+
+
+def test_unseen_spaces_make_no_other_ingredient():
+    assert Recipe(id="a", ingredients=[" red\xa0onion "]).ingredients == ["red onion"]

@@ -5,12 +5,13 @@ import logging
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 import yaml
 from lightning import seed_everything
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import BasePredictionWriter, EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from tiny import TINY, TRAINABLE, plain_trainer, tiny_model_and_data
 from torch.utils.data import DataLoader, Subset
@@ -19,6 +20,7 @@ from toy import toy_records, write_toy
 import lightning_gsir
 from lightning_gsir import ChangeRetriever, GsirData, Mart, ProcedureData, Recipe, UserError, fit, load
 from lightning_gsir.registry import DATA_MODULES, MODULES
+from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.configs import read_config
 from lightning_gsir.training.lightning_cli import Setup
 
@@ -131,6 +133,30 @@ def test_predict_gives_ranks_in_the_whole_gallery(toy):
     model = retriever(data := GsirData(toy, eval_batch_size=1))
     [[first], [second]] = plain_trainer().predict(model, data)
     assert (first.id, len(first.ranks), second.id, len(second.top[0])) == ("tomato-0", 3, "egg-5", 7)
+
+
+def test_a_writer_gets_the_finished_predictions_and_a_trainer_serves_another_model(toy):
+    class Writer(BasePredictionWriter):
+        def write_on_epoch_end(self, trainer, module, predictions, batch_indices):
+            self.ranks = [len(ranking.ranks) for batch in predictions for ranking in batch]
+
+    data, trainer = GsirData(toy), plain_trainer(callbacks=[writer := Writer("epoch")])
+    trainer.predict(retriever(data, average_decay=0.5, patience=1), data)
+    trainer.fit(second := retriever(data), data)
+    torch.testing.assert_close(second.state_dict(), fit_alone(retriever(data), data))
+    assert writer.ranks == [3, 4]
+
+
+def fit_alone(model, data):
+    plain_trainer().fit(model, data)
+    return model.state_dict()
+
+
+def test_a_run_whose_patience_ran_out_does_not_go_on(toy):
+    data = GsirData(toy)
+    for _ in range(2):
+        fit(retriever(data, patience=1, learning_rate=0), data, "run", resume=True)
+        assert len(Run(Path("run")).curves()) == 2
 
 
 def test_overfit_batches_repeats_the_same_whole_batches(toy, monkeypatch):

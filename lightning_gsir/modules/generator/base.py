@@ -9,7 +9,7 @@ from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureSpec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.schema import Recipe, Step
-from lightning_gsir.text.tokenizers import PAD, Tokenizer
+from lightning_gsir.text.tokenizers import PAD
 
 
 class Generator(RecipeModule[ProcedureBatch]):
@@ -28,7 +28,7 @@ class Generator(RecipeModule[ProcedureBatch]):
         if beams < 1:
             raise UserError("model.beams must be 1 or more.")
         self.beams = beams
-        self.tokenizer = Tokenizer(**spec.tokenizer)
+        self.tokenizer = spec.built_tokenizer
         self.picture_width = spec.picture_width or 1  # a blind batch has no rows, of width 1
 
     def forward(self, batch: ProcedureBatch) -> Tensor:
