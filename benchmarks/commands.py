@@ -1,6 +1,5 @@
 """Each command and Python call as a whole process, on a small corpus, on YouCook2's size, and on ten times that."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -30,16 +29,20 @@ COMMANDS = {
     "reproduce": "reproduce table.yaml --data.path data --out table",
     "score": "score mart/predictions.jsonl --references data",
 }
+PEAK = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=sys.stderr, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def measure(arguments, folder):
-    """Seconds, and peak memory in MB."""
+    """Seconds, and peak memory in MB. A small process starts it, since a child counts its parent's memory."""
     start = time.perf_counter()
     with (folder / "log").open("w") as log:
-        process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=log, stderr=log)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, (folder / "log").read_text()
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss // 1024} MB"
+        done = subprocess.run([sys.executable, "-c", PEAK, *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=log)
+    assert done.returncode == 0, (folder / "log").read_text()
+    return f"{time.perf_counter() - start:.1f} s, {int(done.stdout) // 1024} MB"
 
 
 def column(recipes):

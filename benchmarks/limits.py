@@ -1,17 +1,18 @@
 """Time and peak memory of the costliest jobs, up to the stated limits, on generated input."""
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from rich.console import Console
 
 from benchmarks._corpus import WORDS, write_generated
 from benchmarks.commands import measure
 from lightning_gsir import limits
 from lightning_gsir.cli.result import table
+from lightning_gsir.video.frames import write_video
 
 
 def retriever(folder, changes):
@@ -42,9 +43,8 @@ def parser(folder, words, config="parser"):
 
 def illustrate(folder, steps):
     """With a retriever on the demo kitchen, and a video of three minutes."""
-    write = "from benchmarks.extraction import *; write_panning_video(Path(sys.argv[1]), 180)"
-    # In another process, since a child counts the memory that this one has.
-    subprocess.run([sys.executable, "-c", f"import sys; {write}", folder / "video.mp4"], check=True)
+    frames = (Image.new("RGB", (64, 64), (second, 255 - second, 9 * second % 256)) for second in range(180))
+    write_video(folder / "video.mp4", list(frames), fps=1)
     (folder / "recipe.txt").write_text("".join(f"{number + 1}. Cut the tomato.\n" for number in range(steps)))
     measure("-m lightning_gsir fit --config gsir --trainer.max_epochs 1 --run_dir run".split(), folder)
     return "illustrate video.mp4 recipe.txt --run_dir run --out page"

@@ -48,7 +48,6 @@ def column(size):
     for name, words in COMMANDS.items():
         shutil.rmtree(cache_folder() / "features", ignore_errors=True)
         arguments = words.format(video=video, text=text, out="out").split()
-        # Only the time: a child process counts the memory that this one has.
         cells[f"lightning {name}"] = measure(["-m", "lightning_gsir", *arguments], Path()).partition(",")[0]
         shutil.rmtree("out", ignore_errors=True)
     for name, (run, call) in CALLS.items():

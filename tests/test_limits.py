@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from benchmarks import limits as jobs
+from benchmarks.commands import measure
 from lightning_gsir import limits
 
 GIGABYTE = 2**30
@@ -49,3 +51,13 @@ def test_a_full_disk_leaves_no_file(tmp_path):
     outcome = capped("convert", tmp_path / "recipes.jsonl", "--out", tmp_path / "out", FSIZE=4096)
     assert outcome.returncode == 2 and "File too large" in outcome.stderr
     assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("write", "size"),
+    [(jobs.retriever, limits.CHANGES), (jobs.parser, limits.RECIPE_WORDS), (jobs.illustrate, limits.STEPS)],
+)
+def test_the_costliest_jobs_run_at_their_limits_in_4_gb(tmp_path, write, size):
+    command = write(tmp_path, size).split() + ["--trainer.limit_train_batches=1"] * (write is jobs.retriever)
+    megabytes = int(measure(["-m", "lightning_gsir", *command], tmp_path).split()[-2])
+    assert megabytes < 4000

@@ -4,12 +4,15 @@ from itertools import permutations
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from flow_graphs import graph_of, write_tiny_encoder
 
 import lightning_gsir
+from lightning_gsir.datamodules.flow_graph import FlowGraphBatch
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.modules.flow_graph import windows
+from lightning_gsir.modules.flow_graph.joint import model as joint_parser
 from lightning_gsir.pipelines.predictor import load
 from lightning_gsir.schema import Entity, Recipe
 from lightning_gsir.training.commands import fit_configs as fit
@@ -130,3 +133,16 @@ def test_a_runs_predictions_score_as_the_run_did(folder, joint, lightning, tmp_p
     write_corpus([salad(*recipe.id.split()) for recipe in predicted], tmp_path / "gold")
     scores = lightning("score", joint.folder / "predictions.jsonl", "--references", "gold", "--json").json
     assert scores["edge_f1"] == json.loads((joint.folder / "metrics.json").read_text())["test/edge_f1"]
+
+
+def test_computing_again_in_the_backward_pass_gives_the_same_gradient(joint, monkeypatch):
+    module, gradients = load(joint.folder).module.train(), []
+    weights = [own for own in module.parameters() if own.requires_grad]
+    monkeypatch.setattr(windows, "_PIECE_WORDS", 8)
+    monkeypatch.setattr(joint_parser, "_MANY_ENTITIES", 2)
+    for _ in range(2):
+        torch.manual_seed(0)
+        loss = module.batch_loss(FlowGraphBatch([salad("leek", "tomato").graph]))
+        gradients.append(torch.autograd.grad(loss, weights, materialize_grads=True))
+        monkeypatch.setattr(module, "recomputed", lambda function, argument: function(argument))
+    torch.testing.assert_close(*gradients)

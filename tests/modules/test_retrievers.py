@@ -91,3 +91,11 @@ def test_real_salads(lightning, real_data):
     metrics = lightning("fit", "--config=gsir", "--data.path", real_data / "corpora/salads50_split1", "--json").json
     assert metrics["test/r10"] >= 55 and metrics["test/r1"] >= 2 * metrics["test/cosine/r1"]
     assert (metrics["test/random/r10"], metrics["test/cosine/r1"]) == pytest.approx((5.6, 12.8), abs=0.1)
+
+
+def test_many_pairs_are_judged_in_parts_with_the_same_gradient(data, monkeypatch):
+    model, batch, gradients = model_of("change_retriever", data), data.collate(data.corpus.recipes, True), []
+    for pairs in (10**6, 100):
+        monkeypatch.setattr("lightning_gsir.modules.retriever.change_network._PAIRS_AT_ONCE", pairs)
+        gradients.append(torch.autograd.grad(model.loss(batch), list(model.parameters())))
+    torch.testing.assert_close(*gradients)

@@ -1,6 +1,7 @@
 """The base of the flow graph parsers."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -52,16 +53,19 @@ class FlowGraphModule(RecipeModule[FlowGraphBatch]):
         return torch.stack([self._loss_in_pieces(graph) for graph in batch.graphs]).mean()
 
     def _loss_in_pieces(self, graph: FlowGraph) -> Tensor:
-        """The backward pass computes each piece again, so that only one is in memory at a time."""
-
-        def piece_loss(piece: FlowGraph, _: Tensor) -> Tensor:
-            with fast_kernels(self.device, self.gains_from_cpu_kernels):  # the backward pass is outside `batch_loss`
-                return self.graph_loss(piece)
-
         if len(pieces := training_pieces(graph)) == 1:
             return self.graph_loss(graph)
-        on_device = torch.zeros(0, device=self.device)  # from which `checkpoint` learns whose random state to keep
-        return torch.stack([checkpoint(piece_loss, piece, on_device, use_reentrant=False) for piece in pieces]).sum()
+        return torch.stack([self.recomputed(self.graph_loss, piece) for piece in pieces]).sum()
+
+    def recomputed(self, function: Callable[[Any], Tensor], argument: Any) -> Tensor:
+        """`function(argument)`. The backward pass computes it again, in place of keeping its work in memory."""
+
+        def compute(_: Tensor) -> Tensor:
+            with fast_kernels(self.device, self.gains_from_cpu_kernels):  # the backward pass is outside `batch_loss`
+                return function(argument)
+
+        # From this tensor, `checkpoint` learns whose random state to keep.
+        return checkpoint(compute, torch.zeros(0, device=self.device), use_reentrant=False)
 
     def predict(self, batch: FlowGraphBatch) -> list[Parse]:
         parses = []

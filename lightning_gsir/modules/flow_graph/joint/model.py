@@ -1,7 +1,7 @@
 """Our flow graph parser."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +27,7 @@ from lightning_gsir.modules.pretrained import keep_in_checkpoints
 from lightning_gsir.schema import Edge, Entity, FlowGraph
 
 _NEGLIGIBLE = 0.02  # probability of an entity
+_MANY_ENTITIES = 128  # past which training keeps the work of only one edge scorer in memory
 
 
 class Encoded(NamedTuple):
@@ -134,13 +135,13 @@ class JointParser(FlowGraphModule):
             members = zip(self.span_taggers, encoded.readings, strict=True)
             return [tagger(own.vectors, encoded.text) for tagger, own in members]
 
-    def _edge_scores(self, encoded: Encoded, graph: FlowGraph) -> Iterator[list[EdgeScores]]:
-        """The scores of each round, one scorer at a time, since those of a long recipe take much memory."""
+    def _edge_scorers(self, encoded: Encoded, graph: FlowGraph) -> Iterator[Callable[[], list[EdgeScores]]]:
+        """Each gives its scores of every round when it is called, since those of a long recipe take much memory."""
         in_float32 = torch.autocast(self.device.type, enabled=False)  # small matrices of ever new shapes gain nothing
         given = in_float32(PairInput.of)(EntityPairs(graph, self.types), encoded.out_of_context)
         members = [(own.vectors, given, own.attention_among(given.words[:, 1])) for own in encoded.readings]
         for refiner, inputs in zip(self.refiners, cycle(members)):
-            yield in_float32(refiner.forward)(*inputs)
+            yield partial(in_float32(refiner.forward), *inputs)
 
     def graph_loss(self, graph: FlowGraph) -> Tensor:
         """Each member learns as if it were alone, so that their errors differ."""
@@ -154,7 +155,12 @@ class JointParser(FlowGraphModule):
         for edge in graph.edges:
             gold[edge.source, edge.target] = 1 + self.labels.index(edge.label)
         gold = gold.fill_diagonal_(0).to(self.device)
-        return loss + torch.stack([s.loss(gold) for rounds in self._edge_scores(encoded, graph) for s in rounds]).mean()
+
+        def losses(scorer: Callable[[], list[EdgeScores]]) -> Tensor:
+            return torch.stack([scores.loss(gold) for scores in scorer()])
+
+        run = partial(self.recomputed, losses) if len(gold) > _MANY_ENTITIES else losses
+        return loss + torch.cat([run(scorer) for scorer in self._edge_scorers(encoded, graph)]).mean()
 
     def tag(self, encoded: Encoded) -> list[Entity]:
         emissions = torch.stack(self._emissions(encoded)).mean(0)
@@ -171,7 +177,9 @@ class JointParser(FlowGraphModule):
         probabilities, labels = np.zeros(shape, np.float32), np.zeros(shape, int)
         for shown, decided in entity_windows(graph.entities):
             part = graph.model_copy(update={"entities": [graph.entities[index] for index in shown]})
-            total = reduce(torch.add, (rounds[-1].labels[..., 1:].exp() for rounds in self._edge_scores(encoded, part)))
+            total = reduce(
+                torch.add, (score()[-1].labels[..., 1:].exp() for score in self._edge_scorers(encoded, part))
+            )
             for whole, best in zip((probabilities, labels), (total / len(self.refiners)).max(2), strict=True):
                 whole[np.ix_(shown[decided], shown)] = best.cpu().numpy()[decided]
         return [

@@ -20,6 +20,7 @@ from lightning_gsir.errors import UserError
 from lightning_gsir.nn.hub import from_hub
 
 _PADDED_TO = 16  # tokens; a CPU builds a kernel for each new shape
+_WINDOWS_AT_ONCE = 2
 _ATTENTION_SCALE = 50  # a weight of a few hundredths already means something
 
 
@@ -139,7 +140,9 @@ class TextEncoder(nn.Module):
         padded = F.pad(windows, padding, value=self.model.config.pad_token_id or 0)
         is_real, device = F.pad(torch.ones_like(windows), padding), self.model.device
         first_tokens = torch.searchsorted(word, torch.arange(len(words)))
-        first_places = F.pad(places, (0, 1))[first_tokens]  # a last word may have no token
+        first_places = F.pad(places, (0, 1), value=int(places[-1]) if count else 0)[
+            first_tokens
+        ]  # a last word may have no token
         return Tokens(*(x.to(device) for x in (padded, is_real, places, word, first_tokens, first_places)))
 
     def forward(self, tokens: Tokens, member: int, masking: float = 0.0) -> Reading:
@@ -149,10 +152,14 @@ class TextEncoder(nn.Module):
         ids = tokens.ids
         if self.training:
             ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < masking, self.mask_id)
-        output = self.model(input_ids=ids, attention_mask=tokens.is_real, output_attentions=True)
         window, position = tokens.first_places // ids.shape[1], tokens.first_places % ids.shape[1]
-        attention = torch.cat([maps[window, :, position].mT for maps in output.attentions], 2)
-        return Reading(tokens.by_word(output.last_hidden_state), attention, tokens)
+        states, rows = [], []
+        for first in range(0, len(ids), _WINDOWS_AT_ONCE):  # of each window's attention, only the words' rows are kept
+            part, own = slice(first, first + _WINDOWS_AT_ONCE), window // _WINDOWS_AT_ONCE == first // _WINDOWS_AT_ONCE
+            output = self.model(input_ids=ids[part], attention_mask=tokens.is_real[part], output_attentions=True)
+            states.append(output.last_hidden_state)
+            rows.append(torch.cat([maps[window[own] - first, :, position[own]].mT for maps in output.attentions], 2))
+        return Reading(tokens.by_word(torch.cat(states)), torch.cat(rows), tokens)
 
     def out_of_context(self, tokens: Tokens) -> Tensor:
         """(words, width): the input vectors, centred, whose cosine says how alike two words are."""
