@@ -51,7 +51,12 @@ class Setup(LightningCLI):
         self.model_options: dict[str, Any] = self.config.model.as_dict().get("init_args", {})
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_lightning_class_args(Trainer, "trainer")
+        # Python caches a union whatever its order. Where another library has put float first, `1` would mean all.
+        limits = {f"limit_{stage}_batches" for stage in ("train", "val", "test", "predict")}
+        options: dict[str, Any] = {"fail_untyped": False, "instantiate": False, "sub_configs": True}
+        parser.add_class_arguments(Trainer, "trainer", skip={*limits}, **options)
+        for name in sorted(limits):
+            parser.add_argument(f"--trainer.{name}", type=int | float | None, help="A number of batches, or a share.")
         parser.set_defaults({f"trainer.{name}": value for name, value in TRAINER_DEFAULTS.items()})
         # The spec stays away from jsonargparse, which would import any `class_path` in a stranger's checkpoint.
         parser.add_subclass_arguments(RecipeModule, "model", skip={"spec"}, instantiate=False, fail_untyped=False)

@@ -69,6 +69,14 @@ def test_a_scheduler_alone_steers_the_models_own_optimiser(lightning, data):
     assert [(group["lr"], group["weight_decay"]) for group in groups] == [(0.01 / 8, 0.01), (0.01 / 8, 0)]
 
 
+def test_a_limit_of_one_batch_is_not_taken_for_all(lightning, data):
+    assert (
+        in_a_new_process(*tiny_fit(data, "run", "--data.batch_size=2", "--trainer.limit_train_batches=1")).returncode
+        == 0
+    )
+    assert Checkpoint.read("run/checkpoints/last.ckpt").saved["global_step"] == 2
+
+
 def test_the_profiler_prints(lightning, data):
     assert "FIT Profiler Report" in in_a_new_process(*tiny_fit(data, "run", "--trainer.profiler=simple")).stderr
 
