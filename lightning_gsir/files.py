@@ -106,7 +106,7 @@ def explained(error: OSError) -> str:
     """The file, the cause and the fix."""
     file = Path(os.fsdecode(error.filename)).absolute() if isinstance(error.filename, str | bytes | Path) else None
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        fix = " The disk is full: make room, and run the command again."
+        fix = " The disk is full: make room and try again. A run goes on with --resume true."
     elif file and (file.is_relative_to(cache_folder()) or cache_folder().is_relative_to(file)):
         fix = " The cache cannot be written there: set XDG_CACHE_HOME to a folder that can."
     else:

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from lightning_gsir import MODULES, load
+from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.runs.folder import Run
+from lightning_gsir.training.configs import read_config
 
 RUNS = ["gsir", "procedure", "mart", "parser", "flow_graph", "segmenter", "matcher"]
 
@@ -57,3 +59,15 @@ def test_a_run_is_a_start_for_another(lightning, released):
     options = ["--data.path=kitchen", "--trainer.max_epochs=1", "--model.learning_rate=0", "--json"]
     metrics = lightning("fit", "--init_from=gsir", *options).json
     assert metrics["test/r1"] == Run(Path("gsir")).metrics()["test/r1"]
+
+
+def test_a_finished_row_of_a_table_is_kept(lightning, released):
+    """Its folder is named here as 0.3.0 named it, by the settings and by its files' places and dates."""
+    options = {"trainer.enable_checkpointing": False, "data.path": "kitchen"}
+    records = (r.with_paths(lambda file: file_identity(Path(file))).record() for r in open_corpus("kitchen").recipes)
+    name = digest(json.dumps([read_config("gsir"), options, digest(*records)], sort_keys=True))[:8]
+    shutil.copytree("gsir", f"out/runs/ours-{name}/seed-0")
+    Path("table.yaml").write_text("{title: T, scores: [r1], rows: [{name: ours, config: gsir}]}")
+    outcome = lightning("reproduce", "table.yaml", "--data.path=kitchen", "--out=out", "--json")
+    assert "0 of 1 runs to do" in outcome.err
+    assert outcome.json["rows"][0]["mean"]["r1"] == Run(Path("gsir")).metrics()["test/r1"]
