@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lightning_gsir import MODULES, load
+from lightning_gsir import MODULES, load, open_corpus
 from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.training.configs import read_config

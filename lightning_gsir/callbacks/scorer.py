@@ -40,6 +40,9 @@ class Scorer(Callback):
         self._outputs: dict[int, Any] = {}
         self._batches: list[list[int]] = []  # the positions that this process answers for
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"evaluations": {}}  # or a copy of the model would take its data and trainer along
+
     def combine(self, outputs: list[Any], gold: list[Recipe], data: Any) -> list[Any]:
         """From the module's outputs for a whole split to its predictions, as by ranking a gallery.
 

@@ -182,6 +182,10 @@ def test_a_list_within_a_step_belongs_to_it():
         ("Method\nCut it.\nTip\nUse a knife.\nAdd salt.\nServe.", "line 5: 'Add salt.' may be a step, or belong"),
         ("Method\nCut it.\nNotes\nIt is tough.\n\nAdd salt.\nServe.", "line 6: 'Add salt.' may be a step"),
         ("## Method\nCut it.\n## Next day\nFry it.", "line 3: 'Next day' may head more steps, or remarks"),
+        (
+            "## Zubereitung\nDie Zwiebeln schneiden.\n## Anrichten\nDie Suppe in Teller füllen.",
+            "line 3: 'Anrichten' may",
+        ),
         (MARKDOWN_TOP + "## Method\nCut it.\n" + MARKDOWN_TOP, "line 10: 'Carrot soup' starts a second recipe"),
         ("---\nlang: en\ntitle: Soup: easy\n---\nCut it.", "line 3: broken front matter"),
         ('{"name": "Soup"}', "holds no schema.org Recipe"),

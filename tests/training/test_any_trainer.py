@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +90,7 @@ def test_our_fit_changes_no_result(toy):
     *_, latest_best = (path for path, score in best.best_k_models.items() if score == best.best_model_score)
     theirs = ChangeRetriever.load_from_checkpoint(latest_best)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
+    assert pickle.loads(pickle.dumps(ours)).spec == ours.spec
     assert fit(retriever(data), data, "run", resume=True, max_epochs=5) == results
 
 

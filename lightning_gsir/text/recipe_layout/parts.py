@@ -155,10 +155,7 @@ class _Sorter:
         if first.number or (self.english and not self.has_method):
             return True
         why = "may head more steps, or remarks. Number its steps, or head it 'Notes' if it holds none."
-        if self.english or not self.has_method:
-            raise self.remarks.refusal(section.heading, why)
-        self.remarks.doubt(section.heading, f"is left out, but {why}")
-        return False
+        raise self.remarks.refusal(section.heading, why)
 
     def _check_aside(self, section: Section) -> None:
         """Between steps with no numbers or bullets, nothing shows where a tip or a note ends."""
