@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ def from_all_processes(trainer: Trainer, own: dict[int, Any]) -> dict[int, Any]:
 class TrainerSupport(Callback):
     """Joins the model to its data, makes each epoch repeatable, validates the last weights, and stops on a NaN."""
 
+    _passed_as_loaders: Set[Any] = frozenset()  # data modules that Lightning knows nothing of
+
     def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
         if not isinstance(trainer.strategy, SingleDeviceStrategy | DDPStrategy) or "deepspeed" in str(trainer.strategy):
             raise UserError(f"{type(trainer.strategy).__name__} is not supported. Use one device, or a DDP strategy.")
@@ -55,6 +58,9 @@ class TrainerSupport(Callback):
     def teardown(self, trainer: Trainer, module: Any, stage: str) -> None:
         for data in self._passed_as_loaders:
             data.teardown(stage)
+
+    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+        self.teardown(trainer, module, "")
 
     def on_load_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
         """Lightning starts the loader's workers before it restores the epoch."""

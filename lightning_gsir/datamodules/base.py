@@ -294,6 +294,9 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def teardown(self, stage: str) -> None:
         self._adopted, self._ready, self.process, self.epoch = None, {}, (0, 1), 0
 
+    def on_exception(self, exception: BaseException) -> None:
+        self.teardown("")  # Lightning does not, and `spec` would stay the model's
+
     def _loader(self, split: str) -> DataLoader[B]:
         dataset = self.dataset(split)
         return DataLoader(

@@ -93,12 +93,22 @@ class PictureData(RecipeData[B]):
             self._take_pictures_as(spec)
         super().adopt(spec)
 
+    def spec_from(self, start: Spec) -> Spec:
+        if (encoder := self._encoder_for(start)) != self.encoder:
+            self.encoder = encoder
+            vars(self).pop("store", None)
+        return super().spec_from(start)
+
+    def _encoder_for(self, spec: Spec) -> str | None:
+        """The model's, unless the user named one. One that must be fetched or opened needs the user's word."""
+        runnable = spec.encoder and can_run(spec.encoder) and ":" not in spec.encoder
+        return spec.encoder if runnable and "encoder" not in self.given else self.encoder
+
     def _take_pictures_as(self, spec: Spec) -> None:
         """The model says how its pictures are encoded, and at which rate videos are sampled."""
         if self.finetune and not spec.finetune:
             raise UserError("The model holds no picture encoder to train. Leave out data.finetune.")
-        runnable = spec.encoder and can_run(spec.encoder) and ":" not in spec.encoder  # see `FeatureStore`
-        encoder = self.encoder or (spec.encoder if runnable else None)
+        encoder = self._encoder_for(spec)
         fps = spec.statistics.fps if self.samples_by_rate and spec.statistics.fps else self.fps
         if "fps" in self.given and fps != self.fps:
             raise UserError(f"The model was trained on {fps:g} frames a second, not {self.fps:g}. Leave out data.fps.")

@@ -28,6 +28,7 @@ from lightning_gsir.registry import MODULES, TASKS
 from lightning_gsir.version import __version__
 
 Schedule = Literal["constant", "linear", "cosine"]
+_OUR_CALLBACKS = TrainerSupport, Scorer, WeightAverage, Patience
 
 
 class RecipeModule(LightningModule, ABC, Generic[B]):
@@ -142,7 +143,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
 
     def configure_callbacks(self) -> list[Callback]:
         trainer: Any = self.trainer  # it keeps the callbacks of any model that it ran before
-        trainer.callbacks = [c for c in trainer.callbacks if not isinstance(c, Scorer | WeightAverage | Patience)]
+        trainer.callbacks = [c for c in trainer.callbacks if not isinstance(c, _OUR_CALLBACKS)]
         callbacks: list[Callback] = [TrainerSupport(), self.scorer, *filter(None, [self.average])]
         if self.patience is not None and not trainer.early_stopping_callbacks:
             callbacks.append(Patience(self.monitor, self.patience))

@@ -192,7 +192,7 @@ def test_a_list_within_a_step_belongs_to_it():
         ('{"@type": "Recipe",\n"name" "Soup"}', "line 2: broken JSON"),
         ("<html><p>Cut it.</p></html>", "holds no schema.org Recipe"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_is_ambiguous_or_broken_is_refused_with_its_line(text, message):
     with pytest.raises(UserError, match=message):

@@ -107,7 +107,8 @@ def test_a_model_keeps_its_vocabulary_and_its_encoder_on_new_data(toy, tmp_path)
 
     records = [record | {"features": record["features"] | {"encoder": "toy/two"}} for record in records]
     with pytest.raises(UserError, match=r"trained on features of toy/one .* toy/two"):
-        plain_trainer().test(model, GsirData(write_toy(tmp_path / "third", records)))
+        plain_trainer().test(model, third := GsirData(write_toy(tmp_path / "third", records)))
+    assert third.spec.encoder == "toy/two"
     plain_trainer(callbacks=[best := ModelCheckpoint()]).fit(model, data)
     with pytest.raises(UserError, match="trained on other data"):
         plain_trainer().test(retriever(other), other, ckpt_path=best.best_model_path)

@@ -140,6 +140,16 @@ def test_a_packaged_or_stored_encoder_is_a_default_and_the_config_says_what_ran(
     lightning("fit", "--config=run/config.yaml", "--data.path=other")
 
 
+def test_a_packaged_encoder_gives_way_to_that_of_a_trained_model(lightning, small_demo):
+    write_corpus(
+        [recipe.model_copy(update={"features": None}) for recipe in open_corpus(small_demo).recipes], Path("raw")
+    )
+    lightning("fit", *tiny_options("gsir"), "--data.path=raw", "--data.encoder=pixels", "--run_dir=run")
+    lightning("test", "--config=gsir", "--run_dir=run")
+    lightning("fit", *tiny_options("gsir"), "--data.path=raw", "--init_from=run", "--run_dir=next")
+    assert Run(Path("next")).config()["data"]["init_args"]["encoder"] == "pixels"
+
+
 # Resuming, and whole tables
 
 
