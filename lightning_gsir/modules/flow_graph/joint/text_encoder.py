@@ -155,8 +155,8 @@ class TextEncoder(nn.Module):
         window, position = tokens.first_places // ids.shape[1], tokens.first_places % ids.shape[1]
         states, rows = [], []
         for first in range(0, len(ids), _WINDOWS_AT_ONCE):  # of each window's attention, only the words' rows are kept
-            part, own = slice(first, first + _WINDOWS_AT_ONCE), window // _WINDOWS_AT_ONCE == first // _WINDOWS_AT_ONCE
-            output = self.model(input_ids=ids[part], attention_mask=tokens.is_real[part], output_attentions=True)
+            some, own = slice(first, first + _WINDOWS_AT_ONCE), window // _WINDOWS_AT_ONCE == first // _WINDOWS_AT_ONCE
+            output = self.model(input_ids=ids[some], attention_mask=tokens.is_real[some], output_attentions=True)
             states.append(output.last_hidden_state)
             rows.append(torch.cat([maps[window[own] - first, :, position[own]].mT for maps in output.attentions], 2))
         return Reading(tokens.by_word(torch.cat(states)), torch.cat(rows), tokens)
