@@ -22,7 +22,7 @@ def marked_up(small_demo, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("config", "place"), [("retriever", "h3"), ("structure_aware", "svg text"), ("parser", "td:has(mark)")]
+    ("config", "place"), [("retriever", "h3"), ("structure_aware", "svg text"), ("parser", "section td")]
 )
 def test_users_text_stays_text(lightning, browser, marked_up, config, place):
     lightning("fit", *tiny_options(config), "--data.path", marked_up, "--run_dir=run")
