@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -131,3 +132,8 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_json_lines(path: Path, values: Iterable[Any]) -> None:
     write_text(path, "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values))
+
+
+def folded_name(name: str) -> str:
+    """A file's name without letter case, or the split accents of macOS."""
+    return unicodedata.normalize("NFC", name.casefold())

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -167,6 +167,15 @@ class FlowGraph(Record):
     @property
     def words(self) -> list[str]:
         return [word for line in self.lines for word in line.words]
+
+    def edges_among(self, kept: Iterable[int]) -> list[Edge]:
+        """The edges between these entities, numbered for a graph that has no others."""
+        place = {index: new for new, index in enumerate(kept)}
+        return [
+            Edge(source=place[edge.source], target=place[edge.target], label=edge.label)
+            for edge in self.edges
+            if edge.source in place and edge.target in place
+        ]
 
     @model_validator(mode="after")
     def _indexes_exist(self) -> Self:

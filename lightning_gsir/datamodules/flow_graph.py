@@ -10,7 +10,7 @@ from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.spec import Spec, Statistics
 from lightning_gsir.errors import UserError
 from lightning_gsir.graph.tags import can_be_tagged
-from lightning_gsir.schema import Edge, FlowGraph, Line, Recipe
+from lightning_gsir.schema import FlowGraph, Line, Recipe
 from lightning_gsir.text.recipe_words import split_words
 
 
@@ -77,12 +77,7 @@ class FlowGraphData(RecipeData[FlowGraphBatch]):
     def _learnable(self, graph: FlowGraph) -> FlowGraph:
         """Without the types and labels that the model has no output for, as a validation recipe may have."""
         kept = [index for index, entity in enumerate(graph.entities) if entity.type in self.spec.types]
-        place = {index: new for new, index in enumerate(kept)}
-        edges = [
-            Edge(source=place[edge.source], target=place[edge.target], label=edge.label)
-            for edge in graph.edges
-            if edge.label in self.spec.labels and edge.source in place and edge.target in place
-        ]
+        edges = [edge for edge in graph.edges_among(kept) if edge.label in self.spec.labels]
         return graph.model_copy(update={"entities": [graph.entities[index] for index in kept], "edges": edges})
 
     def _words_of(self, recipe: Recipe) -> FlowGraph:

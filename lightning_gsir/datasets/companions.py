@@ -1,12 +1,12 @@
 """The files that lie beside a video and belong to it: subtitles and thumbnails."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
 from lightning_gsir.datasets.cues.elan import linked_names
 from lightning_gsir.datasets.subtitles import SUBTITLE_SUFFIXES, holds_cues
+from lightning_gsir.files import folded_name
 from lightning_gsir.text.language import stated_language
 
 _THUMBNAIL_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif")
@@ -20,7 +20,7 @@ class Companions:
         self._videos: dict[tuple[Path, str], list[Path]] = defaultdict(list)
         for video in videos:
             for name in (video.name, video.stem):
-                self._videos[video.parent, _folded(name)].append(video)
+                self._videos[video.parent, folded_name(name)].append(video)
         self._folders = {video.parent for video in videos}
 
     def videos_of(self, file: Path) -> list[Path]:
@@ -51,17 +51,12 @@ class Companions:
         return bool(not name or self._named(photo, photo.stem) or self._named(photo, name))
 
     def _named(self, file: Path, name: str) -> list[Path]:
-        return self._videos.get((file.parent, _folded(name)), [])
+        return self._videos.get((file.parent, folded_name(name)), [])
 
 
 def language_in_name(file: Path, video: Path | None) -> str | None:
     """As in `salad.ja.srt` and `salad.mp4.pt-BR.forced.vtt`."""
-    own = video and _folded(file.name).startswith(_folded(video.stem))
+    own = video and folded_name(file.name).startswith(folded_name(video.stem))
     parts = file.stem.split(".")[video.stem.count(".") + 1 if video and own else 1 :]
     others = [part for part in parts if not video or f".{part}".lower() != video.suffix.lower()]
     return next(filter(None, map(stated_language, others)), None)
-
-
-def _folded(name: str) -> str:
-    """Without letter case, or the split accents of macOS."""
-    return unicodedata.normalize("NFC", name.casefold())

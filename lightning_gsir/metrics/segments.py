@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from lightning_gsir.metrics.f1 import Counts
-from lightning_gsir.metrics.pairing import pair_by_id
 from lightning_gsir.schema import Recipe, Step
 
 Span = tuple[float, float]  # start and end, in seconds
@@ -55,8 +54,3 @@ def recipe_segment_counts(predicted: Recipe, gold: Recipe) -> Counts:
     """Against the annotation that fits best, as Krishna et al.'s script takes the best of several."""
     theirs = spans(annotations_by_fit(predicted.steps, gold)[0])
     return segment_counts(spans(predicted.steps), theirs) if theirs else Counts()
-
-
-def pooled_segment_counts(predicted: Sequence[Recipe], gold: Sequence[Recipe]) -> Counts:
-    """Over the gold recipes that have times. Its `f1` is `segment_f1`."""
-    return sum((recipe_segment_counts(*pair) for pair in pair_by_id(predicted, gold).pairs), Counts())

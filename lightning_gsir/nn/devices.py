@@ -16,6 +16,7 @@ def fast_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def precision_on(device: torch.device, wanted: str) -> str:
-    """A trainer's precision. bfloat16 gives way to float32 where the hardware would have to emulate it."""
+def precision_on(device: torch.device, trained_in: str | None, gains_from_bf16: bool) -> str:
+    """The precision that a model was trained in, or else its fastest, but never a bfloat16 that is emulated."""
+    wanted = trained_in or ("bf16-mixed" if gains_from_bf16 else "32-true")
     return "32-true" if wanted == "bf16-mixed" and fast_type(device) != torch.bfloat16 else wanted

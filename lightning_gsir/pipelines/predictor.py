@@ -55,8 +55,8 @@ class Predictor:
 
     def predict(self, recipes: list[Recipe], **data_options: Any) -> list[Any]:
         """A prediction for each recipe, as `lightning predict` makes it."""
-        data, fastest = self.data(recipes, **data_options), "bf16-mixed" if self.module.gains_from_bf16 else "32-true"
-        precision = precision_on(self.device, self.config["trainer"].get("precision") or fastest)
+        data = self.data(recipes, **data_options)
+        precision = precision_on(self.device, self.config["trainer"].get("precision"), self.module.gains_from_bf16)
         outputs: dict[int, Any] = {}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16-mixed"):
             for batch in data.predict_dataloader():

@@ -79,12 +79,10 @@ class Setup(LightningCLI):
 
     def trainer_options(self, trained_in: str | None = None) -> dict[str, Any]:
         """Unless the user names a precision, it is the one that the model was `trained_in`, or else the fastest."""
-        options, fastest = (
-            dict(vars(self.config_init.trainer)),
-            "bf16-mixed" if self.classes["model"].gains_from_bf16 else "32-true",
-        )
+        options = dict(vars(self.config_init.trainer))
+        gains_from_bf16 = self.classes["model"].gains_from_bf16
         device = torch.device("cpu") if options["accelerator"] == "cpu" else best_device()
-        self.config.trainer.precision = options["precision"] or precision_on(device, trained_in or fastest)
+        self.config.trainer.precision = options["precision"] or precision_on(device, trained_in, gains_from_bf16)
         given = options["callbacks"] or []
         return options | {
             "precision": self.config.trainer.precision,

@@ -11,7 +11,7 @@ from lightning_gsir.metrics.captions import caption_scores
 from lightning_gsir.metrics.dense import dense_scores
 from lightning_gsir.metrics.f1 import Counts
 from lightning_gsir.metrics.protocols import benchmark_protocol, default_protocol
-from lightning_gsir.metrics.segments import pooled_segment_counts, segment_counts
+from lightning_gsir.metrics.segments import recipe_segment_counts, segment_counts
 from lightning_gsir.schema import Recipe, Step
 
 TEXTS = {"a": ["peel the ripe pear", "slice it very thinly"], "b": ["warm some fresh milk", "pour over the oats"]}
@@ -111,7 +111,7 @@ annotations = st.lists(st.tuples(st.integers(0, 5), st.integers(1, 4)), max_size
 @given(annotations, st.lists(annotations, min_size=2, max_size=3))
 def test_segment_counts_do_not_depend_on_the_order_of_references(ours, theirs):
     golds = [Recipe(id="a", steps=first, references=rest) for first, *rest in (theirs, theirs[::-1])]
-    one, two = (pooled_segment_counts([Recipe(id="a", steps=ours)], [gold]) for gold in golds)
+    one, two = (recipe_segment_counts(Recipe(id="a", steps=ours), gold) for gold in golds)
     assert one == two
 
 

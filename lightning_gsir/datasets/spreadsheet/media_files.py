@@ -1,12 +1,12 @@
 """The videos and photos that a spreadsheet's cells name."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
 from lightning_gsir.errors import UserError, some
+from lightning_gsir.files import folded_name
 
 
 class MediaFiles:
@@ -21,7 +21,7 @@ class MediaFiles:
         if name not in self._found:
             path = name.replace("\\", "/")
             if "://" not in path and not os.path.isfile(self.absolute(path)):  # noqa: PTH113 (takes any text)
-                matches = [f for f in self._nearby.get(_folded(path), []) if f.lower().endswith(suffixes)]
+                matches = [f for f in self._nearby.get(folded_name(path), []) if f.lower().endswith(suffixes)]
                 if len(matches) > 1:
                     raise UserError(f"{where}: '{name}' may be {some(matches)}. Give its path.")
                 path = matches[0] if matches else path
@@ -37,9 +37,5 @@ class MediaFiles:
         for file in sorted([*self.folder.glob("[!.]*"), *self.folder.glob("[!.]*/[!.]*")]):
             path = file.relative_to(self.folder)
             for spelling in {path.as_posix(), path.name, path.stem}:
-                found[_folded(spelling)].append(path.as_posix())
+                found[folded_name(spelling)].append(path.as_posix())
         return found
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from lightning_gsir.schema import Edge, Entity, FlowGraph, Line
+from lightning_gsir.schema import Entity, FlowGraph, Line
 
 SIZE = 512  # three times the longest recipe of the published corpora
 MARGIN = 128  # none of their edges is longer
@@ -47,13 +47,8 @@ def _piece(graph: FlowGraph, line_ends: list[int], start: int, end: int) -> Flow
         if first < end and start < last
     ]
     inside = {index: entity for index, entity in enumerate(graph.entities) if start <= entity.start < end}
-    place = {index: new for new, index in enumerate(inside)}
     return FlowGraph(
         lines=lines,
         entities=[Entity(start=own.start - start, end=own.end - start, type=own.type) for own in inside.values()],
-        edges=[
-            Edge(source=place[edge.source], target=place[edge.target], label=edge.label)
-            for edge in graph.edges
-            if edge.source in place and edge.target in place
-        ],
+        edges=graph.edges_among(inside),
     )
