@@ -51,6 +51,7 @@ from .schema import Change as Change
 from .schema import Corpus as Corpus
 from .schema import Recipe as Recipe
 from .schema import Step as Step
+from .schema import Utterance as Utterance
 from .task import Task as Task
 from .training.fit import fit as fit
 

@@ -85,6 +85,7 @@ class Features(Record):
 
 class Step(Record):
     text: Text | None = None
+    label: Name | None = None  # its class, where a data set has a closed set of them
     start: Seconds | None = None
     end: Seconds | None = None
     image: FilePath | None = None
@@ -96,6 +97,23 @@ class Step(Record):
     def _ends_after_start(self) -> Self:
         if self.start is not None and self.end is not None and self.end < self.start:
             raise ValueError(f"the step ends at {self.end:g} s, before its start at {self.start:g} s")
+        return self
+
+
+class Utterance(Record):
+    """One line of what is said: with its times, or with the step that it falls in, or with neither."""
+
+    text: Annotated[str, Field(max_length=limits.SPEECH_CHARACTERS), AfterValidator(_composed)]
+    start: Seconds | None = None
+    end: Seconds | None = None
+    step: Index | None = None
+
+    @model_validator(mode="after")
+    def _placed_one_way(self) -> Self:
+        if (self.start is None) != (self.end is None) or (self.start is not None and self.step is not None):
+            raise ValueError("give both start and end, or the step that the line falls in, or neither")
+        if self.start is not None and self.end is not None and self.end < self.start:
+            raise ValueError(f"the line ends at {self.end:g} s, before its start at {self.start:g} s")
         return self
 
 
@@ -205,6 +223,7 @@ class Recipe(Record):
     duration: Seconds | None = None
     features: Features | None = None
     steps: list[Step] = Field([], max_length=limits.STEPS)
+    speech: list[Utterance] = Field([], max_length=limits.SPEECH_LINES)
     references: list[list[Step]] = []  # other people's descriptions of the same video, for scoring only
     changes: list[Change] = Field([], max_length=limits.CHANGES)
     graph: FlowGraph | None = None
@@ -251,6 +270,9 @@ class Recipe(Record):
                 raise ValueError(f"steps[{i}].ingredients goes past the {len(self.ingredients)} listed; count from 0")
             if any(index >= i for index in step.needs or []):
                 raise ValueError(f"steps[{i}].needs may name only earlier steps; count from 0")
+        for i, line in enumerate(self.speech):
+            if line.step is not None and line.step >= len(self.steps):
+                raise ValueError(f"speech[{i}].step goes past the {len(self.steps)} steps; count from 0")
         for i, change in enumerate(self.changes):
             if self.steps and change.step is not None and change.step >= len(self.steps):
                 raise ValueError(f"changes[{i}].step goes past the {len(self.steps)} steps; count from 0")

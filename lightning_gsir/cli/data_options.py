@@ -13,6 +13,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add("path", help="a data set in any format that has a reader, or `demo`")
     add("--features", "--data.features", help="a folder of features that is kept apart from the annotations")
     add("--durations", "--data.durations", help="a file of video durations that is kept apart from the annotations")
+    add("--speech", "--data.speech", help="transcripts that are kept apart from the annotations, or `none`")
     add("--reader_options", "--data.reader_options", type=json.loads, default={}, help="the reader's others, as JSON")
     add(
         "--skip_missing",
@@ -26,4 +27,5 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 
 def open_data(args: argparse.Namespace) -> Corpus:
-    return open_corpus(args.path, args.features, args.durations, args.skip_missing == "true", **args.reader_options)
+    skip_missing = args.skip_missing == "true"
+    return open_corpus(args.path, args.features, args.durations, skip_missing, args.speech, **args.reader_options)

@@ -16,6 +16,8 @@ from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.loading import RecipeDataset, Share, Shares
 from lightning_gsir.datamodules.spec import Spec
 from lightning_gsir.datasets.open import DEMO, open_corpus
+from lightning_gsir.datasets.public.catalog import is_data_set_name
+from lightning_gsir.datasets.speech.join import NO_SPEECH
 from lightning_gsir.datasets.splits import Splits, content_digest, has_splits, hold_aside, is_among, marks, split_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.options import config_of
@@ -45,6 +47,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         num_workers: Processes that prepare batches.
         reader_options: Further options of the format's reader, by name.
         any_language: Let a model read text in a language that it was not trained on, as a multilingual one can.
+        speech: Transcripts that are kept apart from the annotations, joined by video id. `none` hides all speech.
     """
 
     spec_type: ClassVar[type[Spec]] = Spec
@@ -71,6 +74,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         num_workers: int = 0,
         reader_options: dict[str, Any] | None = None,
         any_language: bool = False,
+        speech: str | Path | None = None,
     ) -> None:
         super().__init__()
         if min(batch_size, eval_batch_size) < 1 or not 0 <= holdout < 1:
@@ -81,7 +85,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         )  # for checkpoints
         self.path, self.skip_missing, self.any_language = path, skip_missing, any_language
         self.given: set[str] = set()  # the options that must take effect; the others are only defaults
-        self.reader_options = {"features": features, "durations": durations} | (reader_options or {})
+        self.reader_options = {"features": features, "durations": durations, "speech": speech} | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers
         self.holdout, self.fold, self.folds, self.pool_val, self.split_seed = holdout, fold, folds, pool_val, split_seed
         self.seed, self.epoch = torch.initial_seed(), 0  # under a trainer, its model's and its own
@@ -208,9 +212,9 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def config(self) -> dict[str, Any]:
         """Its name and options, with paths that hold from any folder."""
         config = config_of(self, DATA_MODULES)
-        for name in ("path", "features", "durations"):
-            if config["init_args"].get(name) not in (None, DEMO):
-                config["init_args"][name] = str(Path(config["init_args"][name]).expanduser().resolve())
+        for name in ("path", "features", "durations", "speech"):
+            if (path := config["init_args"].get(name)) not in (None, DEMO, NO_SPEECH) and not is_data_set_name(path):
+                config["init_args"][name] = str(Path(path).expanduser().resolve())
         return config
 
     # How a trained model meets data

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lightning_gsir.console import note
+from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name
+from lightning_gsir.datasets.speech.join import NO_SPEECH, join_speech
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.registry import READERS
 from lightning_gsir.schema import Corpus
@@ -18,6 +20,7 @@ def open_corpus(
     features: str | Path | None = None,
     durations: str | Path | None = None,
     skip_missing: bool = False,
+    speech: str | Path | None = None,
     **options: Any,
 ) -> Corpus:
     """Read a file or folder, or with `"demo"` the demo kitchen. The format is recognised from the files.
@@ -39,6 +42,8 @@ def open_corpus(
                 raise UserError(f"{path} is in the format '{name}', which has no option '{unknown[0]}'. Leave it out.")
             corpus = reader.read(path)
             corpus.format = name
+            if speech:
+                join_speech(corpus, None if speech == NO_SPEECH else _existing(speech))
             return _checked(corpus)
     raise UserError(f"{path}: not a data set in a known format. `lightning list` shows the readers.")
 
@@ -46,6 +51,8 @@ def open_corpus(
 def _existing(path: str | Path) -> Path:
     if not str(path).strip():
         raise UserError("The data's path is empty. Name a file or folder, or `demo`.")
+    if is_data_set_name(path):
+        return data_set_folder(str(path))
     if "://" in str(path):
         raise UserError(f"{path}: a URL is not read. Download the data and give its path.")
     if not (path := Path(path).expanduser()).exists():

@@ -14,7 +14,7 @@ from lightning_gsir.runs.folder import Run
 FORMAT_VERSION = 2
 SECTION = "lightning_gsir"  # beside Lightning's own: `format`, `release`, `config`, and the weights that are `left_out`
 _OF_THE_MACHINE = ("cache", "num_workers")
-_OF_THE_DATA_SET = ("path", "features", "durations", "skip_missing", "fold", "reader_options")
+_OF_THE_DATA_SET = ("path", "features", "durations", "speech", "skip_missing", "fold", "reader_options")
 
 
 @dataclass

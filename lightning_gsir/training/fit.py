@@ -29,7 +29,7 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
 }
-_WITHOUT_EFFECT = {"cache", "num_workers", "resident", "path", "features", "durations"}  # the data is known by content
+_WITHOUT_EFFECT = {"cache", "num_workers", "resident", "path", "features", "durations", "speech"}  # known by content
 
 
 def fit(

@@ -1,0 +1,1 @@
+"""Transcripts, and joining them to recipes."""
