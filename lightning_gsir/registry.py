@@ -99,6 +99,10 @@ MODULES = Registry(
     transformer_xl=("generator.papers.recurrent:TransformerXL", "Dai et al.'s Transformer-XL, as a generator"),
     structure_aware=("generator.papers.structure_aware:StructureAware", "Nishimura et al.'s structure-aware generator"),
     copy_generator=("generator.copying.model:CopyGenerator", "Ours: selects ingredients and copies their names"),
+    narrated_generator=(
+        "generator.narrated.model:NarratedGenerator",
+        "Ours: a pretrained language model that reads speech, lists and pictures",
+    ),
     template=("generator.template:Template", "A control that sees no video and fills a fixed sentence from the list"),
     vision_language=(
         "generator.vision_language:VisionLanguage",
