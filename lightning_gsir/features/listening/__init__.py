@@ -1,0 +1,1 @@
+"""From sound to timed lines: find the voice, pack it into windows, recognise the words, and make sentences."""

@@ -1,0 +1,55 @@
+"""Where somebody speaks, by Silero VAD. Whisper hears only that, since it invents text over silence and music."""
+
+import warnings
+from functools import cache
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from lightning_gsir.video.sound import RATE, Sound
+
+_BLOCK = 512_000  # samples; a whole number of the detector's frames
+_SILENCE = 1e-4  # of full scale
+_LONGEST_SECONDS = 10
+
+
+class Span(NamedTuple):
+    """Samples from `start` up to `end`."""
+
+    start: int
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+def voiced_spans(sound: Sound) -> list[Span]:
+    """The stretches between a speaker's pauses."""
+    silero, detector = _silero()
+    chances: list[float] = []
+    for start in count(0, _BLOCK):
+        if len(block := sound.read(start, start + _BLOCK)) < 512:
+            break
+        if (peak := np.abs(block).max()) < _SILENCE:
+            chances += [0.0] * (len(block) // 512)
+            continue
+        with torch.no_grad():  # the detector would miss a quiet recording, so each block is made equally loud
+            chances += detector.audio_forward(torch.from_numpy(block / peak)[None], RATE)[0].tolist()
+    spans = silero.get_speech_timestamps_from_probs(
+        chances, min_silence_duration_ms=160, max_speech_duration_s=_LONGEST_SECONDS
+    )
+    return [Span(int(span["start"]), int(span["end"])) for span in spans]
+
+
+@cache
+def _silero() -> tuple[Any, Any]:
+    """The library, and the network that comes with it."""
+    threads = torch.get_num_threads()
+    import silero_vad
+
+    torch.set_num_threads(threads)  # the import sets it to 1
+    with warnings.catch_warnings(action="ignore"):  # that TorchScript is deprecated
+        return silero_vad, silero_vad.load_silero_vad()
