@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from lightning_gsir.cli.result import Result, table
+from lightning_gsir.datasets.public.catalog import DATA_SETS
 from lightning_gsir.files import read_text
 from lightning_gsir.registry import REGISTRIES
 from lightning_gsir.training.configs import packaged
@@ -18,7 +19,17 @@ def run(args: argparse.Namespace) -> Result:
     for kind in ("configs", "recipes"):
         listing[kind] = {name: _first_comment(path) for name, path in packaged(kind).items()}
     tables = [table(None, [kind.replace("_", " "), ""], names.items()) for kind, names in listing.items() if names]
-    return Result(listing, [*tables, "Any timm model is an encoder too, by its name."])
+    data_sets = {
+        name: {"summary": summary, "tasks": list(DATA_SETS[name].tasks), "megabytes": DATA_SETS[name].megabytes}
+        for name, summary in DATA_SETS.summaries().items()
+    }
+    rows = [(name, one["summary"], ", ".join(one["tasks"]), one["megabytes"]) for name, one in data_sets.items()]
+    view = [
+        *tables,
+        table(None, ["data sets", "", "tasks", "MB to fetch"], rows),
+        "A data set's name works as --data.path. Any timm model is an encoder too, by its name.",
+    ]
+    return Result(listing | {"data_sets": data_sets}, view)
 
 
 def _first_comment(path: Path) -> str:

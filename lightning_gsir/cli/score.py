@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         required=True,
         metavar="FILE",
-        help="data sets or MART's paragraphs",
+        help="data sets, by path or name, or MART's paragraphs",
     )
     parser.add_argument(
         "--protocol", type=str.lower, choices=PROTOCOLS, help="default: mart for YouCook2's formats, else unicode"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lightning_gsir.datasets.captions.mart_format import read_mart_predictions
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import read_json_lines, visible_files
 from lightning_gsir.metrics.pairing import Pairing, pair_by_id
@@ -79,7 +80,7 @@ def _tasks(path: Path, predicted: list[Recipe], gold: list[Recipe]) -> list[str]
 
 def _read(path: Path) -> list[Recipe]:
     """Anything that a reader takes, a run's folder, or MART's predictions. Repeated ids are kept."""
-    path = path.expanduser()
+    path = data_set_folder(str(path)) if is_data_set_name(path) else path.expanduser()
     if path.is_dir() and (found := visible_files(path, PREDICTIONS_FILE)):
         path = found[0]
     if path.suffix.lower() == ".jsonl":
