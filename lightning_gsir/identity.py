@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,14 @@ class _State(NamedTuple):
     changed: int
 
 
+class Part(NamedTuple):
+    """One of the things that a file holds. It is hashed as if it were a file of its own."""
+
+    name: str
+    size: int
+    read: Callable[[int, int], bytes]  # from a start to a stop
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
@@ -42,61 +50,74 @@ def bytes_identity(content: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(content)
 
 
-def content_identity(path: Path | str, cache: Path | None = None) -> str:
+def content_identity(path: Path | str, cache: Path | None = None, part: Part | None = None) -> str:
     """A hash of the whole file. It is remembered in `cache`, by default the user's, until the file's dates change."""
-    return _remembered(_hash_whole, path, os.stat(path), cache)  # noqa: PTH116 (a `Path` costs more than the stat)
+    return _remembered(_hash_whole, path, os.stat(path), cache, part)  # noqa: PTH116 (a `Path` costs more than the stat)
 
 
-def sampled_identity(path: Path | str) -> str:
+def sampled_identity(path: Path | str, part: Part | None = None) -> str:
     """Recognises a copy, quickly at any size. It may miss an edit of a large file, so no cached result rests on it."""
     status = os.stat(path)  # noqa: PTH116
-    if not status.st_size:  # as pipes and devices say too, whose reading might never end
+    if not (size := part.size if part else status.st_size):  # as pipes and devices say too, which might never end
         return bytes_identity(b"")
-    return _remembered(_hash_samples if status.st_size > _WHOLE_UP_TO_BYTES else _hash_whole, path, status, None)
+    return _remembered(_hash_samples if size > _WHOLE_UP_TO_BYTES else _hash_whole, path, status, None, part)
 
 
 def _state(status: os.stat_result) -> _State:
     return _State(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _hash_whole(path: Path) -> str:
+def _hash_whole(part: Part) -> str:
     hashed = xxhash.xxh3_128()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(_READ_BYTES):
-            hashed.update(block)
+    for start in range(0, part.size, _READ_BYTES):
+        hashed.update(part.read(start, start + _READ_BYTES))
     return hashed.hexdigest()
 
 
-def _hash_samples(path: Path) -> str:
+def _hash_samples(part: Part) -> str:
     """The size, and evenly spread samples from the first byte to the last."""
-    size = path.stat().st_size
-    hashed = xxhash.xxh3_128(f"samples of {size} bytes".encode())
-    with path.open("rb") as file:
-        for sample in range(_SAMPLES):
-            file.seek((size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1))
-            hashed.update(file.read(_SAMPLE_BYTES))
+    hashed = xxhash.xxh3_128(f"samples of {part.size} bytes".encode())
+    for sample in range(_SAMPLES):
+        start = (part.size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1)
+        hashed.update(part.read(start, start + _SAMPLE_BYTES))
     return hashed.hexdigest()
 
 
-def _remembered(method: Callable[[Path], str], path: Path | str, status: os.stat_result, root: Path | None) -> str:
-    return _looked_up(method, os.fspath(path), (status.st_dev, status.st_ino), _state(status), root)
+@contextmanager
+def _all_of(path: Path, size: int) -> Iterator[Part]:
+    with path.open("rb") as file:
+
+        def read(start: int, stop: int) -> bytes:
+            file.seek(start)
+            return file.read(stop - start)
+
+        yield Part("", size, read)
 
 
-@cache
-def _looked_up(
-    method: Callable[[Path], str], path: str, inode: tuple[int, int], state: _State, root: Path | None
+def _remembered(
+    method: Callable[[Part], str], path: Path | str, status: os.stat_result, root: Path | None, part: Part | None
 ) -> str:
-    """`inode` is only for this process's memory, in which it tells that a link now leads elsewhere."""
-    folder, name = os.path.split(os.path.realpath(path))
-    log, known = _log(folder, root)
-    if (key := digest(method.__name__, name, *state)) not in known:
+    state, inode = _state(status), (status.st_dev, status.st_ino)
+    kind = f"{method.__name__} {part.name}" if part else method.__name__
+    log, known, key = _looked_up(kind, os.fspath(path), inode, state, root)
+    if key not in known:
         _wait_for_next_date(state)
-        known[key] = method(Path(path))
+        with nullcontext(part) if part else _all_of(Path(path), state.size) as content:
+            known[key] = method(content)
         with suppress(OSError):  # a cache that is read-only goes without
             log.parent.mkdir(parents=True, exist_ok=True)
             with log.open("a") as file:
                 file.write(f"{key} {known[key]}\n")
     return known[key]
+
+
+@cache
+def _looked_up(
+    kind: str, path: str, inode: tuple[int, int], state: _State, root: Path | None
+) -> tuple[Path, dict[str, str], str]:
+    """The folder's log, what it lists, and this hash's key. `inode` tells this process that a link leads elsewhere."""
+    folder, name = os.path.split(os.path.realpath(path))
+    return *_log(folder, root), digest(kind, name, *state)
 
 
 @cache

@@ -10,6 +10,7 @@ SPEECH_CHARACTERS = 2_000_000  # of a line, which may be a whole transcript
 LINE_CHARACTERS = 5_000_000  # of a line of recipes.jsonl
 TEXT_FILE_BYTES = 1_000_000_000
 WORKBOOK_BYTES = 200_000_000  # of an xlsx file, unpacked
+UNPACKED_MATRIX_BYTES = 4_000_000_000  # of one video's features, in a file that cannot be mapped
 METEOR_MATCHES = 1_000_000  # between two texts; reached only by thousands of repeats of a word
 PICTURE_PIXELS = 120_000_000
 SECONDS = 24 * 3_600  # of a video

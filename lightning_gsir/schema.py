@@ -67,12 +67,13 @@ class Record(BaseModel):
 
 
 class Features(Record):
-    """A `.npy` matrix of picture features, with `fps` rows a second or one row a step."""
+    """A matrix of picture features, with `fps` rows a second or one row a step."""
 
-    path: FilePath
+    path: FilePath  # of a file, or of a matrix within one, as in `features.h5/salad`
     fps: float | None = Field(None, gt=0, le=1000)
     per_step: bool = False
     encoder: str | None = None
+    transposed: bool = False  # stored as (width, rows)
     more_columns: list[FilePath] = []  # matrices with as many rows, joined to the right
     clip_rule: Literal["densecap"] | None = None  # how a step's times become rows, where a benchmark has its own way
 
@@ -91,6 +92,7 @@ class Step(Record):
     image: FilePath | None = None
     ingredients: list[Index] | None = None  # None where the structure is not annotated
     needs: list[Index] | None = None
+    source: Literal["heard", "seen"] | None = None  # what `describe` wrote the text from: speech or pictures
     extra: dict[str, Any] = {}  # as a recipe's
 
     @model_validator(mode="after")
@@ -213,6 +215,7 @@ class Recipe(Record):
 
     id: str = Field(min_length=1, max_length=1000)
     split: Split | None = None
+    folds: list[Split | None] = Field([], max_length=1000)  # its split in each official fold; None leaves it out
     group: str | None = None
     title: Text | None = None
     language: str = "en"
@@ -238,6 +241,11 @@ class Recipe(Record):
         """As plain JSON values, without the fields that are at their defaults."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    @property
+    def is_lone_sentence(self) -> bool:
+        """Whether it is one step with neither times nor a photo, which is then about the whole video."""
+        return len(self.steps) == 1 and (self.steps[0].start, self.steps[0].end, self.steps[0].image) == (None,) * 3
+
     def paths(self) -> list[str]:
         """Of every video, photo and feature file that the recipe names."""
         features = [self.features.path, *self.features.more_columns] if self.features else []
@@ -262,6 +270,12 @@ class Recipe(Record):
     def flow_order(self) -> list[int]:
         """The indexes of the changes, each after those whose results it uses."""
         return list(TopologicalSorter({i: change.sources for i, change in enumerate(self.changes)}).static_order())
+
+    @model_validator(mode="after")
+    def _split_is_the_first_folds(self) -> Self:
+        if self.folds and self.split not in (None, self.folds[0]):
+            raise ValueError("`split` must be the first of `folds`; mend it, or leave one of the two out")
+        return self
 
     @model_validator(mode="after")
     def _indexes_exist(self) -> Self:
@@ -313,6 +327,7 @@ class Corpus:
     format: str = "corpus"  # the reader's registered name
     protocol: str | None = None  # the caption protocol that the benchmark prescribes, if any
     skipped: dict[str, str] = field(default_factory=dict)  # id: why, under `skip_missing`
+    counts: dict[str, int] = field(default_factory=dict)  # of what the format has and a recipe has not, for `inspect`
 
     @property
     def synthetic(self) -> bool:

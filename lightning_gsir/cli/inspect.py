@@ -6,22 +6,33 @@ from rich.console import RenderableType
 
 from lightning_gsir.cli.data_options import add_data_options, open_data
 from lightning_gsir.cli.result import Result, table
-from lightning_gsir.datasets.splits import has_splits, split_corpus
+from lightning_gsir.datasets.splits import has_splits, in_fold, official_folds, split_corpus
 from lightning_gsir.datasets.statistics import statistics
-from lightning_gsir.errors import some
+from lightning_gsir.errors import UserError, some
 from lightning_gsir.features.store import FeatureStore
 
-add_arguments = add_data_options
+_ALWAYS_SHOWN = ("recipes", "steps", "ingredients", "changes", "entities", "edges")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_data_options(parser)
+    parser.add_argument("--fold", "--data.fold", type=int, help="which official split to count, from 0 (default: 0)")
 
 
 def run(args: argparse.Namespace) -> Result:
     corpus = open_data(args)
+    if (folds := official_folds(corpus)) or args.fold is not None:
+        if not folds:
+            raise UserError(f"{corpus.path} has no official folds. Leave out --fold.")
+        corpus = in_fold(corpus, args.fold)
     if has_splits(corpus):
         split_corpus(corpus)
     FeatureStore(corpus.recipes, None).check()
-    found = statistics(corpus)
+    found = statistics(corpus) | {"folds": folds}
     title = f"{args.path} ({corpus.format}{', synthetic' if corpus.synthetic else ''})"
-    totals = [(name, found[name]) for name in ("recipes", "steps", "ingredients", "changes", "entities", "edges")]
+    title += f", fold {args.fold or 0} of 0 to {folds - 1}" if folds else ""
+    shown = [*_ALWAYS_SHOWN, *(name for name in ("speech_lines", "classes", *corpus.counts) if found[name])]
+    totals = [(name.replace("_", " "), found[name]) for name in shown]
     view: list[RenderableType] = [title, table(None, ["", "count"], totals)]
     for name in ("splits", "text"):
         if rows := found[name]:

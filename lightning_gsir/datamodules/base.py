@@ -15,7 +15,8 @@ from torch.utils.data import DataLoader
 from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.loading import RecipeDataset, Share, Shares
 from lightning_gsir.datamodules.spec import Spec
-from lightning_gsir.datasets.open import DEMO, open_corpus
+from lightning_gsir.datasets.join.features import Layout
+from lightning_gsir.datasets.open import DEMO, PLACES, open_corpus
 from lightning_gsir.datasets.public.catalog import is_data_set_name
 from lightning_gsir.datasets.speech.join import NO_SPEECH
 from lightning_gsir.datasets.splits import Splits, content_digest, has_splits, hold_aside, is_among, marks, split_corpus
@@ -34,13 +35,13 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
 
     Args:
         path: A data set in any format that has a reader, or `demo`.
-        features: For YouCook2's layout, a folder of features that is kept apart from the annotations.
+        features: Features to join by video id: a folder with a file a video, or one .h5, .npz or .pt file.
         durations: For YouCook2's layout, a file of video durations that is kept apart from the annotations.
         skip_missing: Go on without the recipes whose files are missing or damaged, and list them.
         batch_size: Recipes in a training batch, over all devices together.
         eval_batch_size: Recipes in a validation or test batch.
         holdout: The share of the training recipes to validate on, where the corpus has no validation split.
-        fold: For a corpus without splits, the fold to test on, counted from 0.
+        fold: One of the data set's official splits; or, if it has no splits, the fold to test on. Counted from 0.
         folds: The number of folds.
         pool_val: Test on the validation and test splits together.
         split_seed: Seeds the splits and folds that are made here. The training seed leaves them alone.
@@ -48,6 +49,10 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         reader_options: Further options of the format's reader, by name.
         any_language: Let a model read text in a language that it was not trained on, as a multilingual one can.
         speech: Transcripts that are kept apart from the annotations, joined by video id. `none` hides all speech.
+        videos: A folder of videos, at any depth, to join by video id.
+        feature_fps: Rows a second of the joined features. By default the format's, or what the videos' lengths show.
+        feature_layout: Which side of the joined matrices is time. By default the format's, or `time_width`.
+        feature_encoder: What made the joined features. Name it to use the model on raw videos later.
     """
 
     spec_type: ClassVar[type[Spec]] = Spec
@@ -75,6 +80,10 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         reader_options: dict[str, Any] | None = None,
         any_language: bool = False,
         speech: str | Path | None = None,
+        videos: str | Path | None = None,
+        feature_fps: float | None = None,
+        feature_layout: Layout | None = None,
+        feature_encoder: str | None = None,
     ) -> None:
         super().__init__()
         if min(batch_size, eval_batch_size) < 1 or not 0 <= holdout < 1:
@@ -85,7 +94,9 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         )  # for checkpoints
         self.path, self.skip_missing, self.any_language = path, skip_missing, any_language
         self.given: set[str] = set()  # the options that must take effect; the others are only defaults
-        self.reader_options = {"features": features, "durations": durations, "speech": speech} | (reader_options or {})
+        joined = {"features": features, "videos": videos, "durations": durations, "speech": speech}
+        described = {"feature_fps": feature_fps, "feature_layout": feature_layout, "feature_encoder": feature_encoder}
+        self.reader_options = joined | described | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers
         self.holdout, self.fold, self.folds, self.pool_val, self.split_seed = holdout, fold, folds, pool_val, split_seed
         self.seed, self.epoch = torch.initial_seed(), 0  # under a trainer, its model's and its own
@@ -212,7 +223,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
     def config(self) -> dict[str, Any]:
         """Its name and options, with paths that hold from any folder."""
         config = config_of(self, DATA_MODULES)
-        for name in ("path", "features", "durations", "speech"):
+        for name in PLACES:
             if (path := config["init_args"].get(name)) not in (None, DEMO, NO_SPEECH) and not is_data_set_name(path):
                 config["init_args"][name] = str(Path(path).expanduser().resolve())
         return config

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
+from lightning_gsir.datasets.join.features import FeatureOptions, join_features
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Corpus
 
@@ -20,6 +21,11 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, path: Path) -> Corpus: ...
+
+    def join_features(self, corpus: Corpus, options: FeatureOptions) -> None:
+        """A format that has usual features adds their place, rate or layout to the user's options."""
+        if options.source:
+            join_features(corpus, options, self.skip)
 
     def skip(self, corpus: Corpus, recipe_id: str, problem: UserError) -> None:
         """Note a recipe with a gap in its files, or stop if the user has not allowed gaps."""

@@ -1,38 +1,64 @@
 """Dividing recipes into training, validation and test, so that nothing is on two sides."""
 
 import hashlib
-import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import regex
 
 from lightning_gsir.console import progress
+from lightning_gsir.datasets.matrices.matrix import identity_of, is_present
 from lightning_gsir.errors import UserError, some
-from lightning_gsir.identity import bytes_identity, content_identity, sampled_identity
+from lightning_gsir.identity import bytes_identity
 from lightning_gsir.schema import Corpus, Recipe
 
 Splits = dict[str, list[Recipe]]
 _MARK_CHARACTERS = 16
 _NO_CONTENT = bytes_identity(b"")  # empty files are gaps, not copies of each other
+_SPLIT_IN_NAME = regex.compile(r"(?<![a-z])(train|training|val|validation|test|testing)(?![a-z])")
 _NOT_LETTER_OR_DIGIT = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
 def has_splits(corpus: Corpus) -> bool:
-    return any(recipe.split for recipe in corpus.recipes)
+    return any(recipe.split or recipe.folds for recipe in corpus.recipes)
+
+
+def split_in_name(file: Path) -> str | None:
+    named = _SPLIT_IN_NAME.findall(file.stem.lower())
+    return named[0] if len(named) == 1 else None
+
+
+def official_folds(corpus: Corpus) -> int:
+    """How many ways to split it the data set comes with, where it lists them; else 0."""
+    counts = {len(recipe.folds): recipe.id for recipe in corpus.recipes}
+    if len(counts) > 1:
+        both = " and ".join(f"{count} for '{recipe_id}'" for count, recipe_id in list(counts.items())[:2])
+        raise UserError(f"{corpus.path}: `folds` lists {both}. Give as many for every recipe.")
+    return next(iter(counts), 0)
+
+
+def in_fold(corpus: Corpus, fold: int | None) -> Corpus:
+    """A corpus that has splits, with those of one official fold: by default the first."""
+    if not (count := official_folds(corpus)):
+        if fold is not None:
+            raise UserError(f"{corpus.path} has splits of its own, which are kept. Leave out --data.fold.")
+        return corpus
+    if not 0 <= (fold := fold or 0) < count:
+        raise UserError(f"{corpus.path} has no fold {fold}. Its official splits are the folds 0 to {count - 1}.")
+    recipes = [r.model_copy(update={"split": r.folds[fold], "folds": []}) for r in corpus.recipes if r.folds[fold]]
+    return replace(corpus, recipes=recipes)
 
 
 def split_corpus(
     corpus: Corpus, fold: int | None = None, folds: int = 10, pool_val: bool = False, seed: int = 0
 ) -> Splits:
-    """The corpus's own splits; or else one of `folds` folds; or else a seeded 80 / 10 / 10."""
+    """The corpus's own splits, of its official `fold`; or else one of `folds` folds; or else a seeded 80 / 10 / 10."""
     if has_splits(corpus):
-        if fold is not None:
-            raise UserError(f"{corpus.path} has splits of its own, which are kept. Leave out --data.fold.")
-        splits = _given_splits(corpus)
+        splits = _given_splits(in_fold(corpus, fold))
     else:
         groups = _shuffled_groups(corpus.recipes, seed)
         if fold is None:
@@ -74,7 +100,7 @@ def content_digest(recipes: Iterable[Recipe]) -> str:
     """Changes with any edit of the records or their files, but not with where those lie."""
 
     def identity(path: str, whole: bool) -> str:
-        return (content_identity if whole else sampled_identity)(path) if os.path.isfile(path) else ""  # noqa: PTH113
+        return identity_of(path, whole) if is_present(path) else ""
 
     hashed = hashlib.sha256()
     for recipe in progress(recipes, "Reading files", delay=2):
@@ -99,8 +125,8 @@ def _content_marks(recipe: Recipe) -> dict[str, str]:
     """By path, for the files that can be read. Whatever needs one of the others says what is wrong with it."""
     found = {}
     for path in dict.fromkeys(recipe.paths()):
-        with suppress(OSError):
-            if (identity := sampled_identity(path)) != _NO_CONTENT:
+        with suppress(OSError, UserError):
+            if (identity := identity_of(path, whole=False)) != _NO_CONTENT:
                 found[path] = identity[:_MARK_CHARACTERS]
     return found
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
+from lightning_gsir.datasets.matrices.matrix import is_present
 from lightning_gsir.schema import Corpus, Recipe
 
 _PICTURES = {(True, True): "both", (False, True): "after_only", (True, False): "before_only", (False, False): "none"}
@@ -22,6 +22,9 @@ def statistics(corpus: Corpus) -> dict[str, Any]:
         "changes": len(changes),
         "entities": sum(len(graph.entities) for graph in graphs),
         "edges": sum(len(graph.edges) for graph in graphs),
+        "speech_lines": sum(len(recipe.speech) for recipe in recipes),
+        "classes": len({step.label for recipe in recipes for step in recipe.steps} - {None}),
+        **corpus.counts,
         "splits": {split: _sizes([recipe for recipe in recipes if recipe.split == split]) for split in splits},
         "text": {section: _text(recipes, section) for section in ("ingredients", "steps")},
         "change_pictures": _tally(_PICTURES[c.before is not None, c.after is not None] for c in changes),
@@ -57,7 +60,7 @@ def _text(recipes: list[Recipe], section: str) -> dict[str, int]:
 
 
 def _missing_files(recipes: list[Recipe]) -> list[str]:
-    return sorted(path for path in {path for recipe in recipes for path in recipe.paths()} if not Path(path).is_file())
+    return sorted(path for path in {path for recipe in recipes for path in recipe.paths()} if not is_present(path))
 
 
 def _tally(names: Iterable[str]) -> dict[str, int]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lightning_gsir.console import progress
+from lightning_gsir.datasets.matrices.matrix import is_present
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
 from lightning_gsir.features.encoder import Encoder
@@ -20,7 +21,7 @@ from lightning_gsir.files import cache_folder, mark_done
 from lightning_gsir.identity import sampled_identity
 from lightning_gsir.schema import Features, Picture, Recipe
 from lightning_gsir.video.frames import video_duration
-from lightning_gsir.video.rows import clip_rows, densecap_clip_rows, row_at, row_count, row_times
+from lightning_gsir.video.rows import clip_rows, densecap_clip_rows, row_at, row_count, row_times, rows_fit
 
 _SLACK_SECONDS = 1.0  # annotations are often rounded up to whole seconds
 _MOST_FPS = 120
@@ -66,6 +67,12 @@ def check_time(where: str, seconds: float, duration: float, file: str, fps: floa
             f"{where}: the time {seconds:g} s is outside the video; {file} ends at {duration:g} s. "
             "Mend the time, which is in seconds."
         )
+
+
+def _check_stored_time(recipe: Recipe, seconds: float, path: str, fps: float, rows: int) -> None:
+    """Features may end a little before their video, whose last moments then take the last row."""
+    duration = recipe.duration if recipe.duration and rows_fit(rows, fps, recipe.duration) else 0
+    check_time(f"Recipe '{recipe.id}'", seconds, max(rows / fps, duration), path, fps)
 
 
 class FeatureStore:
@@ -145,7 +152,7 @@ class FeatureStore:
 
     def check(self) -> None:
         """Refuse the faults that any task would meet. What a recipe has no file for is passed over."""
-        any_stored = any(Path(recipe.features.path).is_file() for recipe in self._stored if recipe.features)
+        any_stored = any(is_present(recipe.features.path) for recipe in self._stored if recipe.features)
         stored = self._stored if any_stored else []
         check_finite((self._matrix(r.features) for r in stored if r.features), self._root / "finite")
         if stored:
@@ -208,7 +215,7 @@ class FeatureStore:
             return _Frames(picture, is_photo=True)
         if features and features.fps:
             rows = self._matrix(features).rows
-            check_time(f"Recipe '{recipe.id}'", picture, rows / features.fps, features.path, features.fps)
+            _check_stored_time(recipe, picture, features.path, features.fps, rows)
             row = row_at(picture, features.fps, rows)
             return _Rows(features, range(row, row + 1))
         video, duration = self._video(recipe)
@@ -226,13 +233,15 @@ class FeatureStore:
             return _Rows(features, range(index, index + 1))
         if step.image and (step.start is None or step.end is None or not (features or recipe.video)):
             return self._locate_picture(recipe, step.image)
+        if recipe.is_lone_sentence and (features or recipe.video):
+            return self._locate_timeline(recipe)
         if step.start is None or step.end is None:
             raise UserError(f"Recipe '{recipe.id}': steps[{index}] has no picture. Give `start` and `end`, or `image`.")
         if features and features.fps:
             rows = self._matrix(features).rows
             rule = densecap_clip_rows if features.clip_rule else clip_rows
             last_checked = step.start if features.clip_rule else step.end  # that rule says where a late end goes
-            check_time(f"Recipe '{recipe.id}'", last_checked, rows / features.fps, features.path, features.fps)
+            _check_stored_time(recipe, last_checked, features.path, features.fps, rows)
             return _Rows(features, rule(step.start, step.end, features.fps, rows))
         video, duration = self._video(recipe)
         check_time(f"Recipe '{recipe.id}'", step.end, duration, video)
@@ -251,7 +260,7 @@ class FeatureStore:
         if recipe.video is None:
             raise UserError(
                 f"Recipe '{recipe.id}' has neither a video nor features by time. "
-                "Give its `video`, or `features` with `fps`; --data.features names a folder that is kept apart."
+                "Give its `video`, or `features` with `fps`, or join them with --data.videos or --data.features."
             )
         if recipe.video not in self._durations:
             self._durations[recipe.video] = self._cache.duration(recipe.video)
@@ -265,7 +274,7 @@ class FeatureStore:
     @property
     def _runnable_encoder(self) -> str:
         if self.encoder is None and not (self._stored or any(map(_has_raw_pictures, self._recipes))):
-            raise UserError("The data has no features, videos or photos. Add them, or name --data.features.")
+            raise UserError("The data has no features, videos or photos. Name --data.features or --data.videos.")
         if self.encoder is None:
             raise UserError("Some pictures have no stored features. Name an encoder: --data.encoder resnet50.a1_in1k.")
         if ":" in self.encoder and self.encoder != (self._asked_for and canonical_name(self._asked_for)):

@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 from lightning.pytorch.plugins import TorchCheckpointIO
 
+from lightning_gsir.datasets.open import OPENING_OPTIONS
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.registry import MODULES, TASKS
 from lightning_gsir.runs.folder import Run
@@ -14,7 +15,7 @@ from lightning_gsir.runs.folder import Run
 FORMAT_VERSION = 2
 SECTION = "lightning_gsir"  # beside Lightning's own: `format`, `release`, `config`, and the weights that are `left_out`
 _OF_THE_MACHINE = ("cache", "num_workers")
-_OF_THE_DATA_SET = ("path", "features", "durations", "speech", "skip_missing", "fold", "reader_options")
+_OF_THE_DATA_SET = (*OPENING_OPTIONS, "fold")
 
 
 @dataclass

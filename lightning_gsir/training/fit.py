@@ -14,6 +14,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning_gsir.callbacks.checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from lightning_gsir.callbacks.run_log import RunLog
 from lightning_gsir.datamodules.base import RecipeData
+from lightning_gsir.datasets.open import PLACES
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_json
 from lightning_gsir.modules.base import RecipeModule
@@ -29,7 +30,7 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
 }
-_WITHOUT_EFFECT = {"cache", "num_workers", "resident", "path", "features", "durations", "speech"}  # known by content
+_WITHOUT_EFFECT = {"cache", "num_workers", "resident", *PLACES}  # the data is known by content
 
 
 def fit(

@@ -5,10 +5,25 @@ import math
 from lightning_gsir.schema import Step
 
 _ROUNDING = 1e-6  # so that 0.29 * 100 is row 29
+_MISFIT_SECONDS, _MISFIT_SHARE = 2.0, 0.002  # lengths are rounded, encoders drop a last window, and 29.97 is called 30
 
 
 def row_count(duration: float, fps: float) -> int:
     return max(math.ceil(duration * fps - _ROUNDING), 1)
+
+
+def rows_reach(rows: int, fps: float, seconds: float) -> bool:
+    """Whether the rows go on to about this time, or further."""
+    return seconds - rows / fps <= _misfit(fps, seconds)
+
+
+def rows_fit(rows: int, fps: float, duration: float) -> bool:
+    """Whether the rows are about as long as a video of this duration."""
+    return abs(duration - rows / fps) <= _misfit(fps, duration)
+
+
+def _misfit(fps: float, seconds: float) -> float:
+    return _MISFIT_SECONDS + 1 / fps + _MISFIT_SHARE * seconds
 
 
 def row_times(rows: range, fps: float) -> list[float]:

@@ -5,8 +5,9 @@ import math
 from pathlib import Path
 
 from lightning_gsir import limits
+from lightning_gsir.datasets.join.by_id import FilesById
 from lightning_gsir.errors import UserError
-from lightning_gsir.files import read_text, visible_files
+from lightning_gsir.files import read_text
 from lightning_gsir.schema import Features
 
 ENCODER = "densecap/resnet200+bn-inception"
@@ -14,23 +15,20 @@ SAMPLING_SECONDS = 0.5
 
 
 class DensecapFeatures:
-    """`{id}_resnet.npy` and `{id}_bn.npy` anywhere under a folder, and the file that says how long their rows last."""
+    """The matrices `{id}_resnet` and `{id}_bn`, and the file that says how long their rows last."""
 
-    def __init__(self, folder: Path, durations: Path) -> None:
-        self.folder, self.durations = folder, durations
-        self._files = {path.name.removesuffix(path.suffix): path for path in visible_files(folder, "**/*.npy")}
+    def __init__(self, matrices: FilesById, durations: Path) -> None:
+        self.matrices, self.durations = matrices, durations
         self._lengths = _read_durations(durations)
-        if not any(name.endswith("_resnet") for name in self._files):
-            raise UserError(f"{folder}: holds no ID_resnet.npy files. Give the folder of densecap's features.")
+
+    @staticmethod
+    def are_among(matrices: FilesById) -> bool:
+        return any(name.endswith("_resnet") for name in matrices.names)
 
     def of(self, video: str, activitynet: bool) -> Features:
-        names = [f"{video}_resnet", f"{video}_bn"]
-        for name in names:
-            if name not in self._files:
-                raise UserError(f"{self.folder}: {name}.npy is missing.")
+        appearance, motion = (self.matrices.named(f"{video}_{kind}") for kind in ("resnet", "bn"))
         if video not in self._lengths:
             raise UserError(f"{self.durations}: no line for the video '{video}'.")
-        appearance, motion = (str(self._files[name]) for name in names)
         fps = 1 / row_seconds(*self._lengths[video], activitynet)
         return Features(path=appearance, more_columns=[motion], fps=fps, encoder=ENCODER, clip_rule="densecap")
 

@@ -8,7 +8,10 @@ from typing import Any
 from lightning_gsir.console import note
 from lightning_gsir.datasets.captions.densecap import DensecapFeatures
 from lightning_gsir.datasets.captions.json_fields import fields, read_videos, timed_step
+from lightning_gsir.datasets.join.by_id import join_each
+from lightning_gsir.datasets.join.features import FeatureOptions, matrices_by_id
 from lightning_gsir.datasets.reader import Reader
+from lightning_gsir.datasets.splits import split_in_name
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import visible_files
 from lightning_gsir.metrics.protocols import benchmark_protocol
@@ -22,15 +25,13 @@ _FORMS = (  # the fields by which each is known, from the one that says most
     (b'"sentences"',),
     (b'"captions"', b'"timestamps"'),
 )
-_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|training|val|validation|test|testing)(?![a-z])")
 
 
 @dataclass
 class YouCook2Reader(Reader):
     """Reads one annotation file, or those of a folder. A video that two files describe gets two references."""
 
-    features: Path | None = None  # a folder of features that is kept apart from the annotations
-    durations: Path | None = None
+    durations: Path | None = None  # densecap's file of seconds and frames, if it is kept apart
 
     def recognises(self, path: Path) -> bool:
         return bool(_annotation_files(path))
@@ -56,28 +57,36 @@ class YouCook2Reader(Reader):
         corpus = Corpus(path, with_languages(list(recipes.values())), protocol=benchmark_protocol(recipes.values()))
         for recipe in corpus.recipes:
             recipe.protocol = corpus.protocol
-        if features := self._features(path if path.is_dir() else path.parent, search=path.is_dir()):
-            for recipe in corpus.recipes:
-                activitynet = bool(_PREFIXED_ID.fullmatch(recipe.id))
-                try:
-                    recipe.features = features.of(recipe.id[2:] if activitynet else recipe.id, activitynet)
-                except UserError as problem:
-                    self.skip(corpus, recipe.id, problem)
-            corpus.recipes = [recipe for recipe in corpus.recipes if recipe.id not in corpus.skipped]
         return corpus
 
-    def _features(self, folder: Path, search: bool) -> DensecapFeatures | None:
-        """Those that the user names, or else those that lie within the data set's folder."""
-        if not (self.features or (search and visible_files(folder, "**/*_resnet.npy"))):
-            return None
-        features = self.features or folder
-        found = [file for place in (folder, features) for file in visible_files(place, "*duration_frame.csv")]
-        if not self.durations and len(set(found)) != 1:
+    def join_features(self, corpus: Corpus, options: FeatureOptions) -> None:
+        """densecap's are known by their names, and are found within the data set's folder too."""
+        is_folder = corpus.path.is_dir()
+        if is_folder and not options.source and visible_files(corpus.path, "**/*_resnet.npy"):
+            options = options.or_else(source=corpus.path)
+        if not (source := options.source):
+            return
+        if not DensecapFeatures.are_among(matrices := matrices_by_id(source, corpus.recipes)):
+            super().join_features(corpus, options)
+            return
+        if options != FeatureOptions(source):
+            raise UserError(f"{source}: densecap's features have their own rate and layout. Leave out data.feature_*.")
+        features = DensecapFeatures(matrices, self._durations(corpus.path if is_folder else corpus.path.parent, source))
+
+        def join(recipe: Recipe) -> None:
+            activitynet = bool(_PREFIXED_ID.fullmatch(recipe.id))
+            recipe.features = features.of(recipe.id[2:] if activitynet else recipe.id, activitynet)
+
+        join_each(corpus, join, self.skip)
+
+    def _durations(self, folder: Path, features: Path) -> Path:
+        found = {file for place in (folder, features) for file in visible_files(place, "*duration_frame.csv")}
+        if not self.durations and len(found) != 1:
             raise UserError(
                 f"{folder}: densecap's features need their duration file, such as yc2_duration_frame.csv. "
                 "Name it with --data.durations."
             )
-        return DensecapFeatures(features, self.durations or found[0])
+        return self.durations or found.pop()
 
 
 def _annotation_files(path: Path) -> list[Path]:
@@ -97,7 +106,6 @@ def _annotation_files(path: Path) -> list[Path]:
 
 
 def _read_annotations(file: Path) -> list[Recipe]:
-    named_splits = _SPLIT_IN_NAME.findall(file.stem.lower())
     recipes, mended = [], []
     for name, entry in read_videos(file):
         where = f"{file}, video '{name}'"
@@ -106,7 +114,7 @@ def _read_annotations(file: Path) -> list[Recipe]:
         values = fields(entry, where, optional=("sentences", "annotations", "ingredients", "subset"))
         record: dict[str, Any] = {
             "id": name,
-            "split": values.get("subset", named_splits[0] if len(named_splits) == 1 else None),
+            "split": values.get("subset", split_in_name(file)),
             "duration": values.get("duration"),
             "ingredients": values.get("ingredients"),
             "steps": _official_steps(values, where) if "annotations" in values else _listed_steps(values, where),
@@ -127,7 +135,11 @@ def _official_steps(values: dict[str, Any], where: str) -> list[dict[str, Any]]:
 
 def _listed_steps(values: dict[str, Any], where: str) -> list[dict[str, Any]]:
     """The ingredient files' `alignment` is left out: it marks mentions, which `first_mentions` finds in any corpus."""
-    values = fields(values, where, ("sentences", "timestamps"))
+    values = fields(values, where, ("sentences",), ("timestamps",))
+    if "timestamps" not in values:
+        if not (isinstance(values["sentences"], list) and len(values["sentences"]) == 1):
+            raise UserError(f"{where}: no 'timestamps'. Add them; only a lone sentence may go without.")
+        values["timestamps"] = [None]
     sentences, times = values["sentences"], values["timestamps"]
     if not (isinstance(sentences, list) and isinstance(times, list) and len(sentences) == len(times)):
         raise UserError(f"{where}: 'sentences' and 'timestamps' must be lists of the same length.")

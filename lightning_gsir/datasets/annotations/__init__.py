@@ -1,0 +1,1 @@
+"""The published annotations of data sets of procedures, a reader each."""

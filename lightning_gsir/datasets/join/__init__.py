@@ -1,0 +1,1 @@
+"""Joining annotations to the user's videos and features by video id."""

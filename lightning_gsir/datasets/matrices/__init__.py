@@ -1,0 +1,1 @@
+"""Matrices of features, in a file each or many in one."""
