@@ -53,13 +53,8 @@ def read_subtitles(path: Path, duration: float | None = None) -> list[Step]:
 
 def steps_and_language(path: Path, duration: float | None) -> tuple[list[Step], str | None]:
     """The language is the one that the file's text states, if any."""
-    if not (read := _READERS.get(path.suffix.lower())):
-        raise UserError(f"{path}: not a subtitle file. Give one of {', '.join(_READERS)}.")
-    if not (track := read(path)).cues:
-        raise UserError(f"{path}: no cues. Each needs its times, as in 00:00:01,000 --> 00:00:04,000.")
-    for cue in track.cues:
-        cue.lines = [" ".join(line.split()) for line in cue.lines if line.strip()]
-    cues = _with_ends(unrolled(sorted(_timed(path, track.cues), key=lambda cue: cue.start)), duration)
+    track = read_track(path)
+    cues = cues_in_order(path, track.cues, duration)
     if duration is not None:
         cues = _within(path, cues, duration)
     if len(cues) > limits.STEPS:
@@ -69,6 +64,20 @@ def steps_and_language(path: Path, duration: float | None) -> tuple[list[Step], 
         for c in cues
     ]
     return steps, track.language
+
+
+def read_track(path: Path) -> Track:
+    if not (read := _READERS.get(path.suffix.lower())):
+        raise UserError(f"{path}: not a subtitle file. Give one of {', '.join(_READERS)}.")
+    return read(path)
+
+
+def cues_in_order(path: Path, cues: list[Cue], duration: float | None) -> list[Cue]:
+    """Each once, and with an end; but the last of a list of chapters has none without the video's `duration`."""
+    if not cues:
+        raise UserError(f"{path}: no cues. Each needs its times, as in 00:00:01,000 --> 00:00:04,000.")
+    cues = [replace(cue, lines=[" ".join(line.split()) for line in cue.lines if line.strip()]) for cue in cues]
+    return _with_ends(unrolled(sorted(_timed(path, cues), key=lambda cue: cue.start)), duration)
 
 
 def _timed(path: Path, cues: list[Cue]) -> list[Cue]:

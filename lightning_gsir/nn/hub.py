@@ -22,6 +22,9 @@ def fetching(name: str) -> Iterator[None]:
         yield
     except UserError:
         raise
+    except ImportError as error:
+        cause = " ".join(str(error).split())[:300]
+        raise UserError(f"The pretrained model '{name}' needs a package that is not installed: {cause}") from None
     except Exception as error:  # the hub's clients raise a dozen unrelated types
         cause = (
             "no connection" if constants.HF_HUB_OFFLINE and not is_local else str(error).strip().split("\n")[0][:200]

@@ -1,9 +1,9 @@
-"""The `.json` and `.tsv` that Whisper's command writes beside its subtitles, and whisper.cpp's `.csv`."""
+"""The `.json`, `.tsv` and `.csv` of Whisper's command, of whisper.cpp and of transformers' pipeline."""
 
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from lightning_gsir.datasets.cues.cue import Cue, Track
 from lightning_gsir.errors import UserError
@@ -25,6 +25,26 @@ class _Transcript(BaseModel, defer_build=True):
     language: str | None = None
 
 
+class _Chunk(BaseModel, defer_build=True):
+    timestamp: tuple[float, float | None]  # the last may have no end
+    text: str
+
+
+class _PipelineTranscript(BaseModel, defer_build=True):
+    chunks: list[_Chunk]
+
+
+class _CppSegment(BaseModel, defer_build=True):
+    start: float = Field(validation_alias=AliasPath("offsets", "from"))  # milliseconds
+    end: float = Field(validation_alias=AliasPath("offsets", "to"))
+    text: str
+
+
+class _CppTranscript(BaseModel, defer_build=True):
+    transcription: list[_CppSegment]
+    language: str | None = Field(None, validation_alias=AliasPath("result", "language"))
+
+
 def is_whisper_table(text: str) -> bool:
     """Its header names no unit. The lengths of its lines tell it from a user's own sheet in seconds."""
     header, *rows = [line.strip() for line in text.split("\n") if line.strip()] or [""]
@@ -33,7 +53,7 @@ def is_whisper_table(text: str) -> bool:
 
 
 def is_whisper_json(text: str) -> bool:
-    return bool(re.match(r'\s*\{\s*"(text|segments)"', text))
+    return bool(re.match(r'\s*\{\s*"(text|segments|chunks|systeminfo)"', text))
 
 
 def read_whisper_table(path: Path) -> Track:
@@ -48,6 +68,17 @@ def read_whisper_table(path: Path) -> Track:
 
 
 def read_whisper_json(path: Path) -> Track:
-    transcript = validated(_Transcript, read_json(path), str(path))
+    values = read_json(path)
+    values = values if isinstance(values, dict) else {"segments": values}
+    if "chunks" in values:
+        chunks = validated(_PipelineTranscript, values, str(path)).chunks
+        return Track([Cue(f"chunks[{i}]", *chunk.timestamp, [chunk.text]) for i, chunk in enumerate(chunks)])
+    if "transcription" in values:
+        cpp = validated(_CppTranscript, values, str(path))
+        parts = enumerate(cpp.transcription)
+        return Track(
+            [Cue(f"transcription[{i}]", p.start / 1000, p.end / 1000, [p.text]) for i, p in parts], cpp.language
+        )
+    transcript = validated(_Transcript, values, str(path))
     cues = [Cue(f"segments[{i}]", part.start, part.end, [part.text]) for i, part in enumerate(transcript.segments)]
     return Track(cues, transcript.language)

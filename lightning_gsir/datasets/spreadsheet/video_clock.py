@@ -39,12 +39,8 @@ class VideoClock:
 
 
 def _measure(path: Path) -> tuple[float, float]:
-    import av
-
+    from lightning_gsir.video.container import opened
     from lightning_gsir.video.frames import video_duration
 
-    duration = video_duration(path)  # first, since it refuses whatever is no video
-    with av.open(str(path)) as container:
-        stream = container.streams.best("video")
-        assert isinstance(stream, av.VideoStream)
-        return float(stream.average_rate or stream.guessed_rate or 1), duration
+    with opened(path) as (_, stream):
+        return float(stream.average_rate or stream.guessed_rate or 1), video_duration(path)

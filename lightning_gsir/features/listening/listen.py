@@ -1,6 +1,6 @@
 """One video's transcript."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -12,14 +12,14 @@ from lightning_gsir.features.listening.lines import Word, lines_of
 from lightning_gsir.features.listening.transcript import Transcript
 from lightning_gsir.features.listening.voice import Span, voiced_spans
 from lightning_gsir.features.listening.whisper import Recognised
-from lightning_gsir.features.listening.windows import packed
+from lightning_gsir.features.listening.windows import Window, packed
 from lightning_gsir.text.language import stated_language
 from lightning_gsir.video.sound import RATE, Sound, SoundTrack
 
 _WINDOW_SECONDS, _SECOND_TRY_SECONDS = 30, 12
 _LONGEST_WORD = 1.0  # seconds; a longer one was stretched over words that the recogniser left out
 _LEFT_OUT = 1.0  # seconds of a span's voice with no word, from which it is tried again
-_FASTEST_TALK = 40  # characters a second, twice an auctioneer's; more is a recogniser that repeats itself
+_FASTEST_TALK = 35  # characters a second, over twice the usual; more is a recogniser that repeats itself
 
 
 @dataclass
@@ -35,10 +35,13 @@ class Listener:
 
     def transcript(self, tracks: Sequence[SoundTrack]) -> Transcript:
         track, spans = self._spoken_track(tracks)
-        words = self._words(track, spans, _WINDOW_SECONDS)
+        heard = self._words(track, windows := packed(spans, _WINDOW_SECONDS))
+        if self.show_progress and windows:
+            heard = progress(heard, f"Listening to {self.video.name}", len(windows))
+        words = dict(chain.from_iterable(heard))
+        missed = [span for span in spans if span in self._garbled or _seconds_left_out(span, words[span]) >= _LEFT_OUT]
         self._garbled.clear()
-        missed = [span for span in spans if _seconds_left_out(span, words[span]) >= _LEFT_OUT]
-        for span, again in self._words(track, missed, _SECOND_TRY_SECONDS).items():
+        for span, again in chain.from_iterable(self._words(track, packed(missed, _SECOND_TRY_SECONDS))):
             words[span] = max(words[span], again, key=len)
         lines = lines_of([*chain.from_iterable(words.values())])
         return Transcript(
@@ -56,11 +59,10 @@ class Listener:
         spoken = {number: sum(span.length for span in own) for number, own in spans.items()}
         return next((number, spans[number]) for number in spans if 2 * spoken[number] >= max(spoken.values()))
 
-    def _words(self, track: int, spans: Sequence[Span], seconds: float) -> dict[Span, list[Word]]:
-        windows, sound, words = packed(spans, seconds), Sound(self.video, track), dict[Span, list[Word]]()
-        starts = range(0, len(windows), self.batch_size)
-        shown = self.show_progress and windows and seconds == _WINDOW_SECONDS
-        for start in progress(starts, f"Listening to {self.video.name}") if shown else starts:
+    def _words(self, track: int, windows: Sequence[Window]) -> Iterator[Iterable[tuple[Span, list[Word]]]]:
+        """The words of each span, a window at a time."""
+        sound = Sound(self.video, track)
+        for start in range(0, len(windows), self.batch_size):
             batch = windows[start : start + self.batch_size]
             sounds = [window.samples(sound) for window in batch]
             recognised, self.language = self.recognise(sounds, self.language)
@@ -68,8 +70,7 @@ class Listener:
                 if said is None or sum(len(word.text) for word in said) > _FASTEST_TALK * len(samples) / RATE:
                     said = []
                     self._garbled.update(window.spans)
-                words.update(zip(window.spans, window.placed(said), strict=True))
-        return words
+                yield zip(window.spans, window.placed(said), strict=True)
 
 
 def _seconds_left_out(span: Span, words: Sequence[Word]) -> float:

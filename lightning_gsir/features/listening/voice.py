@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from lightning_gsir.console import progress
 from lightning_gsir.video.sound import RATE, Sound
 
 _BLOCK = 512_000  # samples; a whole number of the detector's frames
@@ -30,7 +31,7 @@ def voiced_spans(sound: Sound) -> list[Span]:
     """The stretches between a speaker's pauses."""
     silero, detector = _silero()
     chances: list[float] = []
-    for start in count(0, _BLOCK):
+    for start in progress(count(0, _BLOCK), "Finding the voice", delay=5):
         if len(block := sound.read(start, start + _BLOCK)) < 512:
             break
         if (peak := np.abs(block).max()) < _SILENCE:

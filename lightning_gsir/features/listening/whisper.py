@@ -18,7 +18,8 @@ from lightning_gsir.video.sound import RATE
 
 _OWN_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # where Whisper's differ from BCP 47
 _WINDOWS_FOR_LANGUAGE = 4
-_NO_SPEECH, _UNSURE = 0.6, -1.0  # a chance and a mean log-probability, as in the paper
+# A chance and a mean log-probability. At the paper's 0.6, the noise of a kitchen can still become a sentence.
+_NO_SPEECH, _UNSURE = 0.3, -1.0
 _STARTS_WORD = regex.compile(rf"\s|[{UNSPACED}]")
 
 
@@ -33,7 +34,10 @@ class Whisper:
             raise UserError(f"'{name}' is a {config.model_type} model. Name a Whisper, such as openai/whisper-base.")
         self._name, self._device = name, device
         self._tokenizer, self._spectrogram = from_hub("AutoTokenizer", name), from_hub("AutoFeatureExtractor", name)
-        network = from_hub("WhisperForConditionalGeneration", name, dtype=fast_type(self._device), use_kernels=False)
+        dtype = fast_type(device)
+        plain = device.type == "cpu" and dtype == torch.bfloat16  # there, fused attention takes 2 to 7 times as long
+        options = {"dtype": dtype, "attn_implementation": "eager" if plain else "sdpa", "use_kernels": False}
+        network = from_hub("WhisperForConditionalGeneration", name, **options)
         self._network = network.to(self._device).eval()
         self._settings = network.generation_config
         marks = getattr(self._settings, "lang_to_id", None) or {}  # an English model has none

@@ -11,6 +11,7 @@ from lightning_gsir.features.listening.voice import Span
 from lightning_gsir.video.sound import RATE, Sound
 
 _MARGIN = RATE // 2  # kept on each side of a span, for soft sounds and so that a pause is still heard as one
+_SOUND = RATE // 10  # of a word within a span, which is more than an error of its times
 
 
 class Window:
@@ -18,7 +19,8 @@ class Window:
 
     def __init__(self, spans: Sequence[Span], pieces: Sequence[Span]) -> None:
         self.spans, self._pieces = spans, pieces
-        self._offsets = [0, *accumulate(piece.length for piece in pieces)]
+        ends = accumulate(piece.length for piece in pieces)
+        self._shifts = [piece.end - end for piece, end in zip(pieces, ends, strict=True)]  # to the video's clock
 
     def samples(self, sound: Sound) -> np.ndarray:
         return np.concatenate([sound.read(*piece) for piece in self._pieces])
@@ -28,19 +30,19 @@ class Window:
         by_span: list[list[Word]] = [[] for _ in self.spans]
         for word in words:
             index = self._span_of(word)
-            span, shift = self.spans[index], self._pieces[index].start - self._offsets[index]
+            span, shift = self.spans[index], self._shifts[index]
             start, end = (min(max(time * RATE + shift, span.start), span.end) / RATE for time in word[1:])
             by_span[index].append(Word(word.text, start, end))
         return by_span
 
     def _span_of(self, word: Word) -> int:
-        """The one that it overlaps most, or else the nearest."""
+        """The last that it reaches into, since the word after a pause is given the pause too; or else the nearest."""
 
         def overlap(index: int) -> float:
-            span, shift = self.spans[index], self._pieces[index].start - self._offsets[index]
-            return min(word.end * RATE + shift, span.end) - max(word.start * RATE + shift, span.start)
+            span, shift = self.spans[index], self._shifts[index]
+            return min(min(word.end * RATE + shift, span.end) - max(word.start * RATE + shift, span.start), _SOUND)
 
-        return max(range(len(self.spans)), key=overlap)
+        return max(reversed(range(len(self.spans))), key=overlap)
 
 
 def _with_margins(spans: Sequence[Span]) -> list[Span]:
