@@ -1,6 +1,6 @@
 """The names of the public data sets, and their use in place of a path."""
 
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from lightning_gsir.console import note
@@ -47,8 +47,10 @@ def is_data_set_name(path: str | Path) -> bool:
 
 def name_hint(path: str | Path) -> str:
     """For a path that does not exist: the data set whose name may have been meant, or nothing."""
-    nearest = get_close_matches(Path(path).as_posix().lower().split("/")[0], list(DATA_SETS), n=1, cutoff=0.7)
-    return f" Did you mean the data set '{nearest[0]}'?" if nearest else ""
+    typed = Path(path).as_posix().lower().split("/")[0]
+    likeness = {name: SequenceMatcher(None, typed, name).ratio() for name in DATA_SETS}
+    nearest = max(likeness, key=likeness.__getitem__)  # of equals the first, such as split 1
+    return f" Did you mean the data set '{nearest}'?" if likeness[nearest] > 0.65 else ""
 
 
 def data_set_folder(path: str) -> Path:

@@ -24,6 +24,7 @@ _SETTINGS = (
     "protocol.version=2",  # lets a client ask for any commit or file by its hash
     "fetch.negotiationAlgorithm=noop",  # or the server takes it that who has a commit has its files
     "maintenance.auto=false",
+    "core.fsync=none",  # the repository is thrown away
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",  # gives up after a minute without a byte
 )
