@@ -25,6 +25,13 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("lightning-gsir")
 
 
+def resolved(path: str | Path) -> Path:
+    """Absolute and without links; but a link stays where it alone has the file's suffix, as in a Hugging Face cache."""
+    given = Path(path).expanduser()
+    real = given.resolve()
+    return given.parent.resolve() / given.name if real.is_file() and given.suffix and not real.suffix else real
+
+
 def visible_files(folder: Path, pattern: str = "*") -> list[Path]:
     """The files that match in any letter case, sorted, without `.DS_Store`, `._x` and their kind."""
     matches = (path for path in folder.glob("**/*" if pattern.startswith("**/") else "*") if path.is_file())

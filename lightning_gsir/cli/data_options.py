@@ -28,7 +28,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     def add(name: str, **settings: Any) -> None:
         parser.add_argument(f"--{name}", f"--data.{name}", **settings)
 
-    parser.add_argument("path", help="a data set in any format that has a reader, or `demo`")
+    parser.add_argument("path", help="a data set's name, a file or folder in any format that has a reader, or `demo`")
     for name, text in _JOINING.items():
         add(name, help=text)
     add("reader_options", type=json.loads, default={}, help="the reader's own, as JSON; or --reader_options.NAME VALUE")

@@ -21,6 +21,7 @@ from lightning_gsir.datasets.public.catalog import is_data_set_name
 from lightning_gsir.datasets.speech.join import NO_SPEECH
 from lightning_gsir.datasets.splits import Splits, content_digest, has_splits, hold_aside, is_among, marks, split_corpus
 from lightning_gsir.errors import UserError, some
+from lightning_gsir.files import resolved
 from lightning_gsir.options import config_of
 from lightning_gsir.registry import DATA_MODULES, TASKS
 from lightning_gsir.schema import Corpus, Recipe
@@ -225,7 +226,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         config = config_of(self, DATA_MODULES)
         for name in PLACES:
             if (path := config["init_args"].get(name)) not in (None, DEMO, NO_SPEECH) and not is_data_set_name(path):
-                config["init_args"][name] = str(Path(path).expanduser().resolve())
+                config["init_args"][name] = str(resolved(path))
         return config
 
     # How a trained model meets data

@@ -12,10 +12,11 @@ from lightning_gsir.console import note
 from lightning_gsir.datasets.join.features import FeatureOptions, Layout
 from lightning_gsir.datasets.join.lengths import cover_videos
 from lightning_gsir.datasets.join.videos import join_videos
-from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name
+from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name, name_hint
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.datasets.speech.join import NO_SPEECH, join_speech
 from lightning_gsir.errors import UserError, did_you_mean, some
+from lightning_gsir.files import resolved
 from lightning_gsir.registry import READERS
 from lightning_gsir.schema import Corpus, Features, Record, validated
 
@@ -124,9 +125,9 @@ def _existing(path: str | Path) -> Path:
         return data_set_folder(str(path))
     if "://" in str(path):
         raise UserError(f"{path}: a URL is not read. Download the data and give its path.")
-    if not (path := Path(path).expanduser()).exists():
-        raise UserError(f"{path}: no such file or folder. Check the path.")
-    return path.resolve()
+    if not Path(path).expanduser().exists():
+        raise UserError(f"{path}: no such file or folder. Check the path.{name_hint(path)}")
+    return resolved(path)
 
 
 def _checked(corpus: Corpus) -> Corpus:

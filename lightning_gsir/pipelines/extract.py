@@ -1,18 +1,13 @@
 """A data set's videos and photos, encoded into a corpus folder with features."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from lightning_gsir.datasets.corpus import RECIPES_FILE, records, write_corpus
 from lightning_gsir.errors import UserError, some
@@ -20,10 +15,8 @@ from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.files import read_json_lines
 from lightning_gsir.identity import digest
 from lightning_gsir.pipelines.feature_files import FeatureFile, write_feature_files
-from lightning_gsir.plugins import load_plugin
+from lightning_gsir.pipelines.shares import in_shares
 from lightning_gsir.schema import Corpus, Features, Recipe
-
-_LONGEST_WAIT = timedelta(days=1)  # for the slowest process, under torchrun
 
 
 def _has_step_photos(recipe: Recipe) -> bool:
@@ -71,22 +64,8 @@ class Extraction:
 
     def run(self, devices: int = 1, plugins: Sequence[Path] = ()) -> None:
         """On `devices` new processes; or, under torchrun, on those that it started."""
-        if (size := int(os.environ.get("WORLD_SIZE", 1))) > 1:
-            torch.distributed.init_process_group("gloo", timeout=_LONGEST_WAIT)
-            rank = torch.distributed.get_rank()
-            self._encode_share(rank, size, int(os.environ.get("LOCAL_RANK", 0)))
-            torch.distributed.barrier()
-            torch.distributed.destroy_process_group()
-            if rank > 0:
-                return
-        elif devices > 1:
-            threads = max(torch.get_num_threads() // devices, 1)
-            with ProcessPoolExecutor(devices, get_context("spawn")) as pool:
-                for share in [pool.submit(self._worker, rank, devices, threads, plugins) for rank in range(devices)]:
-                    share.result()
-        else:
-            self._encode_share(0, 1, 0)
-        self._write()
+        if in_shares(self._encode_share, devices, self.on_gpu, plugins):
+            self._write()
 
     def _with_features(self, recipe: Recipe, name: str) -> Recipe:
         if not (recipe.video or _has_step_photos(recipe)):
@@ -95,21 +74,14 @@ class Extraction:
         features = Features(path=path, fps=fps, per_step=fps is None, encoder=self.store.encoder)
         return recipe.model_copy(update={"features": features})
 
-    def _worker(self, rank: int, size: int, threads: int, plugins: Sequence[Path]) -> None:
-        os.environ["LOCAL_RANK"] = str(rank)  # only the first shows its progress
-        torch.set_num_threads(threads)
-        for plugin in plugins:
-            load_plugin(plugin)
-        self._encode_share(rank, size, rank)
-
-    def _encode_share(self, rank: int, size: int, local_rank: int) -> None:
+    def _encode_share(self, rank: int, size: int, device: str) -> None:
         self.store.prepare(
             pictures=[(recipe, photo) for recipe in self.recipes for photo in _change_photos(recipe)],
             clips=[recipe for recipe in self.recipes if not recipe.video and _has_step_photos(recipe)],
             timelines=[recipe for recipe in self.recipes if recipe.video],
             rank=rank,
             world_size=size,
-            device=f"cuda:{local_rank % torch.cuda.device_count()}" if self.on_gpu else "cpu",
+            device=device,
         )
 
     def _rows(self, recipe: Recipe) -> np.ndarray:

@@ -289,3 +289,16 @@ def test_steps_without_times_take_a_row_each(tmp_path):
         annotated(tmp_path, [9], steps=[{"text": "a"}, {"text": "b"}]), tmp_path / "features"
     ).recipes
     assert FeatureStore([recipe], None).clip(recipe, 1).tolist() == matrices["id.0"][1:].tolist()
+    np.save(tmp_path / "features" / "deep" / "er" / "id.0.npy", np.ones((18, 3)))  # to align the steps with
+    assert open_corpus(tmp_path / "corpus", tmp_path / "features").recipes[0].features.fps == 2
+
+
+def test_linked_folders_and_files_are_followed(tmp_path):
+    save_each(tmp_path / "disk", matrices := random_matrices())
+    (tmp_path / "features").mkdir()
+    (tmp_path / "features" / "training").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk" / "back").symlink_to(tmp_path / "features")
+    save_hdf5(tmp_path / "blob", matrices)
+    (tmp_path / "all.h5").symlink_to("blob")
+    first, second = (timelines(open_corpus(annotated(tmp_path), tmp_path / name)) for name in ("features", "all.h5"))
+    assert first == second == {key: matrix.tolist() for key, matrix in matrices.items()}

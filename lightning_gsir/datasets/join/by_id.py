@@ -1,5 +1,6 @@
 """Finding the file of each recipe by its video's id."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -71,6 +72,19 @@ def join_each(corpus: Corpus, join: Callable[[Recipe], None], skip: Skip) -> Non
         except UserError as problem:
             skip(corpus, recipe.id, problem)
     corpus.recipes = [recipe for recipe in corpus.recipes if recipe.id not in corpus.skipped]
+
+
+def files_within(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Each visible file at any depth, and its path from the folder. Large data is often linked in from other disks."""
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        is_new = (real := os.path.realpath(parent)) not in visited
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if is_new and not name.startswith((".", "__MACOSX")))
+        within = Path(parent).relative_to(folder).as_posix()
+        for name in sorted(name for name in files if is_new and not name.startswith(".")):
+            if (file := Path(parent, name)).is_file():
+                yield file, f"{within}/{name}".removeprefix("./")
 
 
 def without_suffix(name: str, suffixes: tuple[str, ...]) -> str:

@@ -7,11 +7,10 @@ from statistics import median
 from typing import Any, Literal, NamedTuple, Self
 
 from lightning_gsir.console import note
-from lightning_gsir.datasets.join.by_id import FilesById, Skip, join_each, without_suffix
+from lightning_gsir.datasets.join.by_id import FilesById, Skip, files_within, join_each, without_suffix
 from lightning_gsir.datasets.join.lengths import known_seconds, last_time
 from lightning_gsir.datasets.matrices.matrix import MATRIX_SUFFIXES, Matrix, identity_of, is_present, matrix_names
 from lightning_gsir.errors import UserError
-from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Corpus, Features, Recipe, validated
 from lightning_gsir.video.rows import rows_fit, rows_reach
 
@@ -45,8 +44,8 @@ class _Found(NamedTuple):
 def matrices_by_id(source: Path, recipes: list[Recipe]) -> FilesById:
     """A folder has a file for each video, at any depth. One file has a matrix for each."""
     if source.is_dir():
-        files = (file for file in visible_files(source, "**/*") if file.name.lower().endswith(MATRIX_SUFFIXES))
-        names = {str(file): without_suffix(file.relative_to(source).as_posix(), MATRIX_SUFFIXES) for file in files}
+        files = ((file, name) for file, name in files_within(source) if name.lower().endswith(MATRIX_SUFFIXES))
+        names = {str(file): without_suffix(name, MATRIX_SUFFIXES) for file, name in files}
     elif source.name.lower().endswith(MATRIX_SUFFIXES):
         own = without_suffix(source.name, MATRIX_SUFFIXES)
         names = {f"{source}/{name}" if name else str(source): name or own for name in matrix_names(str(source))}
@@ -66,9 +65,9 @@ def join_features(corpus: Corpus, options: FeatureOptions, skip: Skip) -> None:
         found[recipe.id] = _Found(recipe, path, shape[transposed], shape[not transposed], known_seconds(recipe))
 
     join_each(corpus, find, skip)
-    _require_one_width(list(found.values()), options)
-    timed = [each for each in found.values() if not _is_by_step(each.recipe)]
-    rates = _rates(timed, options) if timed else {}
+    _require_one_width(everyone := list(found.values()), options)
+    by_step = options.fps is None and 2 * sum(map(_has_a_row_a_step, everyone)) > len(everyone)
+    rates = {} if by_step else _rates(everyone, options)
 
     def join(recipe: Recipe) -> None:
         own, fps = found[recipe.id], rates.get(recipe.id)
@@ -83,11 +82,10 @@ def join_features(corpus: Corpus, options: FeatureOptions, skip: Skip) -> None:
     join_each(corpus, join, skip)
 
 
-def _is_by_step(recipe: Recipe) -> bool:
-    """Several steps that have no times can only have a row each."""
-    if recipe.features:
-        return recipe.features.per_step
-    return len(recipe.steps) > 1 and not last_time(recipe)
+def _has_a_row_a_step(own: _Found) -> bool:
+    """Where the steps have times, so many rows are taken for chance, unless the corpus had a row a step before."""
+    old = own.recipe.features
+    return own.rows == len(own.recipe.steps) and (old.per_step if old else not last_time(own.recipe))
 
 
 def _encoder_if_same(own: _Found) -> str | None:
@@ -121,7 +119,7 @@ def _rates(found: list[_Found], options: FeatureOptions) -> dict[str, float]:
 def _shown_rate(found: list[_Found], options: FeatureOptions) -> float:
     """The simplest that fits the videos' lengths."""
     lengths = [(each.rows, each.seconds) for each in found if each.seconds]
-    if not lengths and all(each.recipe.is_lone_sentence for each in found):
+    if not lengths and all(each.recipe.is_lone_sentence and not last_time(each.recipe) for each in found):
         return 1.0  # a sentence takes all its rows, whatever their rate
     if not lengths:
         raise UserError(f"{options.source}: the rate of these features is not known. Give it: --data.feature_fps 2.")
