@@ -1,11 +1,11 @@
 """`lightning reproduce`."""
 
 import argparse
-from dataclasses import asdict
 from pathlib import Path
 
+from lightning_gsir.cli.compare import printed
 from lightning_gsir.cli.process import import_lightning
-from lightning_gsir.cli.result import Result, table
+from lightning_gsir.cli.result import Result
 from lightning_gsir.training.experiment import Experiment, parse_options
 
 
@@ -13,7 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Options of `fit`, such as --data.path P or --trainer.max_epochs 5, apply to every row."
     add = parser.add_argument
     add("experiment", help="an experiment file, or the name of a packaged one")
-    add("--out", type=Path, required=True, help="the folder for the runs and the table; finished runs in it are kept")
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        help="the folder for the runs, table and figures; finished runs in it are kept",
+    )
     add("-c", "--config", action="append", default=[], help="an overlay for every row, such as wandb")
     add("--seeds", type=int, nargs="+", help="in place of the file's")
     add("--jobs", "--devices", type=int, help="runs side by side (default: at least one for each GPU)")
@@ -27,5 +32,4 @@ def run(args: argparse.Namespace) -> Result:
     from lightning_gsir.training.reproduce import reproduce
 
     result = reproduce(experiment, args.out, options, args.jobs, args.split, args.config, import_lightning)
-    header, *rows = result.grid()
-    return Result(asdict(result), [result.title, table(None, header, rows), result.remarks, f"Written to {args.out}"])
+    return printed(result, args.out)

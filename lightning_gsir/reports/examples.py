@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -13,9 +14,11 @@ from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_json_lines
 from lightning_gsir.registry import TASKS
+from lightning_gsir.reports.page import render
 from lightning_gsir.reports.structure_svg import structure_svg
 from lightning_gsir.runs.folder import PREDICTIONS_FILE, Run
 from lightning_gsir.schema import Corpus, Picture, Recipe, Step
+from lightning_gsir.text.spoken import said_in_steps
 from lightning_gsir.video.pictures import read_pictures
 
 _LONGEST_SIDE = 160
@@ -40,11 +43,12 @@ class Example:
     figures: dict[str, str] = field(default_factory=dict)  # SVG, by caption
 
 
-def examples_of(run: Run, corpus: Corpus, most: int | None = None) -> list[Example]:
+def examples_of(run: Run, corpus: Corpus, most: int | None = None, lines: list[Any] | None = None) -> list[Example]:
+    """Of these `lines` of the run's predictions, or else of all."""
     task, file = TASKS[run.by_recipe()["task"]](), run.path / PREDICTIONS_FILE
     gold = {recipe.id: recipe for recipe in corpus.recipes}
     try:
-        return task.examples([line for _, line in read_json_lines(file)], gold, run.path.resolve(), most)
+        return task.examples(lines or [line for _, line in read_json_lines(file)], gold, run.path.resolve(), most)
     except LookupError:
         raise UserError(f"{file} does not fit the recipes in {corpus.path}. Name its data with --data.path.") from None
 
@@ -66,21 +70,30 @@ def read_shown(wanted: Iterable[tuple[str, Picture | None]], gold: dict[str, Rec
 
 
 def step_examples(predictions: list[Recipe], gold: dict[str, Recipe]) -> list[Example]:
-    """For each recipe, its predicted steps beside the true ones, any other field that differs, and its structure."""
+    """For each recipe, its predicted steps beside the true ones and the speech, and any other field that differs."""
     pictures = {r.id: [(r.id, _picture(step, gold[r.id])) for step in r.steps] for r in predictions}
     shown = read_shown((picture for own in pictures.values() for picture in own), gold)
     examples = []
     for recipe in predictions:
         true, images = gold[recipe.id], [s if (s := shown.get(p)) and s.image else None for p in pictures[recipe.id]]
-        rows: list[dict[str, object]] = [
-            {"step": str(number), "picture": image, "predicted": _describe(step), "reference": _describe(reference)}
-            for number, (image, step, reference) in enumerate(zip_longest(images, recipe.steps, true.steps), 1)
-        ]
+        given = _times(recipe) == _times(true)
+        columns: dict[str, list[Any]] = {
+            "step": [str(number + 1) for number in range(max(len(recipe.steps), len(true.steps)))],
+            "picture": images,
+            **({"said": _said(true, None if given else recipe.steps)} if true.speech else {}),
+            "predicted": [_describe(step, with_times=not (given and step.text)) for step in recipe.steps],
+            "reference": [_describe(step) for step in true.steps],
+        }
+        rows = [dict(zip(columns, cells, strict=True)) for cells in zip_longest(*columns.values())]
         for name in ("title", "ingredients", "extra"):
             ours, theirs = (json.dumps(getattr(each, name), ensure_ascii=False) for each in (recipe, true))
             if getattr(recipe, name) and ours != theirs:
-                rows.append({"step": name, "picture": None, "predicted": ours, "reference": theirs})
-        drawn = {"predicted structure": structure_svg(recipe), "reference structure": structure_svg(true)}
+                rows.append(dict.fromkeys(columns) | {"step": name, "predicted": ours, "reference": theirs})
+        drawn = {} if given else {"predicted times": _timeline(recipe, true), "reference times": _timeline(true, true)}
+        if predicted := structure_svg(recipe):
+            drawn |= {"predicted structure": predicted}
+        if given or predicted:
+            drawn |= {"reference structure": structure_svg(true)}
         examples.append(Example(true.id, true.title, rows, {name: svg for name, svg in drawn.items() if svg}))
     return examples
 
@@ -92,8 +105,29 @@ def _picture(step: Step, gold: Recipe) -> Picture | None:
     return photos.get(Path(step.image).name) if step.image else None
 
 
-def _describe(step: Step | None) -> str:
-    if step is None:
-        return ""
+def _times(recipe: Recipe) -> list[tuple[float | None, float | None]]:
+    return [(step.start, step.end) for step in recipe.steps]
+
+
+def _said(true: Recipe, steps: list[Step] | None) -> list[str]:
+    """In the true steps, or in other `steps`. Speech that is placed by the true steps cannot be placed in others."""
+    if steps is None:
+        return said_in_steps(true)
+    return said_in_steps(true.model_copy(update={"steps": steps})) if true.speech[0].step is None and steps else []
+
+
+def _timeline(recipe: Recipe, true: Recipe) -> str | None:
+    """On a scale that depends only on the true recipe, so that several runs' timelines line up."""
+    seconds = true.duration or 1.05 * max((step.end or 0 for step in true.steps), default=0)
+    bars = [
+        (number, round(100 * step.start / seconds, 2), round(100 * step.end / seconds, 2), _describe(step))
+        for number, step in enumerate(recipe.steps, 1)
+        if seconds and step.start is not None and step.end is not None
+    ]
+    return render("timeline.svg", bars=bars) if bars else None
+
+
+def _describe(step: Step, with_times: bool = True) -> str:
     times = f"({step.start:.1f}–{step.end:.1f} s)" if step.start is not None and step.end is not None else ""
-    return " ".join(filter(None, [step.text, times, json.dumps(step.extra, ensure_ascii=False) * bool(step.extra)]))
+    extra = json.dumps(step.extra, ensure_ascii=False) * bool(step.extra)
+    return " ".join(filter(None, [step.text or step.label, times * with_times, extra]))

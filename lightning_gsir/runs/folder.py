@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -103,7 +104,10 @@ class Run:
         return read_json(self.path / METRICS_FILE)
 
     def by_recipe(self) -> dict[str, Any]:
-        """The `task`, its main `score`, and under `recipes` each test recipe's numerator and denominator of it."""
+        """The `task`, its main `score`, and under `recipes` each test recipe's numerator and denominator of it.
+
+        Since 0.5.0 also digests of the test's `answers`, and of the data that the model was `trained_on`.
+        """
         return read_json(self.path / BY_RECIPE_FILE)
 
     def curves(self) -> list[dict[str, float]]:
@@ -119,3 +123,12 @@ class Run:
             writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
             writer.writeheader()
             writer.writerows(rows)
+
+
+def runs_under(folder: Path) -> list[Run]:
+    """Those at any depth, with `2` before `10`. None if the folder is itself a run."""
+    if Run(folder).config_file.is_file() and (Run(folder).finished or Run(folder).best.parent.is_dir()):
+        return []
+    found = (Run(file.parent) for file in folder.glob("*/**/config.yaml"))
+    runs = (run for run in found if (run.path / BY_RECIPE_FILE).is_file() or (run.path / "metrics.csv").is_file())
+    return sorted(runs, key=lambda run: re.sub(r"\d+", lambda number: number[0].zfill(20), str(run.path)))

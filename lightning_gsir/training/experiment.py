@@ -19,6 +19,7 @@ class Row(Record):
     config: str | None = None
     options: Options = {}
     control: str | None = None  # in place of a config: a control that the first trained row's scorer reports
+    described_by: str | None = None  # for a step finder: the generator's row that is scored on its steps
     published: dict[str, float] = {}
 
     @model_validator(mode="after")
@@ -34,7 +35,7 @@ class Experiment(Record):
     rows: list[Row]
     options: Options = {}  # for every row
     seeds: list[int] = Field([0], min_length=1)
-    folds: int | None = Field(None, ge=2)  # used only where the corpus has no splits of its own
+    folds: int | None = Field(None, ge=2)  # only for a corpus without splits; official folds are all run
     against: str | None = None  # the row that the bootstrap intervals compare with
     gpu_gigabytes: float | None = Field(None, gt=0)  # the most that a run takes; if given, runs share a GPU
     published: str = "the paper"  # whose the published figures are, and on what data
@@ -45,8 +46,9 @@ class Experiment(Record):
         trained = [row.name for row in self.rows if row.config]
         if not trained or len({row.name for row in self.rows}) < len(self.rows):
             raise ValueError("give each row a name of its own, and at least one of them a `config`")
-        if self.against is not None and self.against not in trained:
-            raise ValueError(f"`against` names no trained row. {did_you_mean(self.against, trained)}")
+        for field, name in [("against", self.against), *(("described_by", row.described_by) for row in self.rows)]:
+            if name is not None and name not in trained:
+                raise ValueError(f"`{field}` names no trained row. {did_you_mean(name, trained)}")
         return self
 
     @classmethod

@@ -8,12 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lightning_gsir.datasets.open import DEMO, open_corpus
-from lightning_gsir.datasets.splits import content_digest, has_splits
+import yaml
+
+from lightning_gsir.datasets.open import OPENING_OPTIONS, PLACES, open_with_options
+from lightning_gsir.datasets.splits import content_digest, has_splits, official_folds
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.identity import content_identity, digest, file_identity
 from lightning_gsir.options import options_of
 from lightning_gsir.registry import METRICS, MODULES, TASKS
+from lightning_gsir.runs.finished import flat_settings
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.schema import Corpus
 from lightning_gsir.training.configs import Config, class_name, given_data_options, read_config
@@ -21,7 +24,7 @@ from lightning_gsir.training.experiment import Experiment, Options, Row
 from lightning_gsir.training.lightning_cli import Setup
 
 _CELL_DEFAULTS = {"trainer.enable_checkpointing": False}  # a stopped cell starts again; saving each epoch costs more
-_PLACES = ("data.path", "data.features", "data.durations", "data.cache")
+_PLACES = [f"data.{name}" for name in (*PLACES, "cache")]
 _INPUTS = ("init_from", "model.word_vectors")  # files beside the data on which a run depends
 
 
@@ -52,6 +55,7 @@ def plan(experiment: Experiment, overlays: Sequence[str], typed: Options, out: P
         if name.startswith("model.") and name not in known:
             raise UserError(f"No row's model has the option '{name}'. {did_you_mean(name, known)}")
     require_known_scores(experiment)
+    _require_finders_and_generators(experiment)
     opened, cells = cache(_opened), []
     for row in rows:
         configs, options = [str(row.config), *overlays], _CELL_DEFAULTS | experiment.options | row.options | typed
@@ -59,11 +63,13 @@ def plan(experiment: Experiment, overlays: Sequence[str], typed: Options, out: P
             if name.startswith("model."):  # such as a width, in a table with a template
                 del options[name]
         layers = [*map(read_config, configs)]
-        settings = {name: value for layer in layers for name, value in _flat(layer).items()} | options
+        settings = {name: value for layer in layers for name, value in flat_settings(layer).items()} | options
         corpus, content = opened(json.dumps({n[5:]: v for n, v in settings.items() if _is_for_the_reader(n)}))
-        folds: list[int | None] = [None]
+        count = official_folds(corpus)
         if experiment.folds and not has_splits(corpus):
-            folds = list(range(int(options.setdefault("data.folds", experiment.folds))))
+            count = int(options.setdefault("data.folds", experiment.folds))
+        is_chosen = settings.get("data.fold") not in (None, "null")
+        folds: Sequence[int | None] = range(count) if count and not is_chosen else [None]
         written = [] if experiment._is_packaged else options.keys() & {"data.encoder", "data.fps"}
         given = given_data_options(configs, [f"--{name}" for name in (*typed, *written)])
         if str(settings.get("data.blind")).lower() == "true":  # the table's encoder is for its other rows
@@ -84,9 +90,19 @@ def require_known_scores(experiment: Experiment, reported: set[str] | None = Non
     """A task that does not list its scores is checked only once its runs have `reported` them."""
     listed = [TASKS[_model(row).task].reports.split() for row in experiment.rows if row.config]
     known = {"loss", *METRICS, *(reported or ())}.union(*listed)
+    known |= {"soda_c", "dense_cider", "dense_meteor"} if any(row.described_by for row in experiment.rows) else set()
     for name in [*experiment.scores, *(row.control for row in experiment.rows if row.control)]:
         if name not in known and (reported is not None or all(listed)):
             raise UserError(f"No row has the score or control '{name}'. {did_you_mean(name, known)}")
+
+
+def _require_finders_and_generators(experiment: Experiment) -> None:
+    tasks = {row.name: _model(row).task for row in experiment.rows if row.config}
+    for row in experiment.rows:
+        if row.described_by and (tasks.get(row.name), tasks[row.described_by]) != ("step_finding", "generation"):
+            raise UserError(
+                f"The row '{row.name}' has `described_by`, which is for a step finder and names a generator."
+            )
 
 
 def _model(row: Row) -> Any:
@@ -94,26 +110,18 @@ def _model(row: Row) -> Any:
     return MODULES[class_name(name, "model", may_import=True)]
 
 
-def _flat(config: Config) -> Options:
-    """Under the names of the options, such as `data.batch_size`."""
-    flat = {name: value for name, value in config.items() if not isinstance(value, dict)}
-    for section in config.keys() - flat.keys():
-        values = dict(config[section])
-        flat |= {f"{section}.{name}": value for name, value in (values.pop("init_args", {}) | values).items()}
-    return flat
-
-
 def _is_for_the_reader(name: str) -> bool:
-    return name.startswith((*_PLACES[:3], "data.skip_missing", "data.reader_options"))
+    return name.startswith("data.") and name.split(".")[1] in OPENING_OPTIONS
 
 
 def _opened(settings: str) -> tuple[Corpus, str]:
     values = json.loads(settings)
-    skip_missing = str(values.pop("skip_missing", None)).lower() == "true"
-    whole = values.pop("reader_options", None) or {}
-    options = {name.removeprefix("reader_options."): value for name, value in values.items()}
-    options |= json.loads(whole) if isinstance(whole, str) else whole
-    corpus = open_corpus(options.pop("path", DEMO), skip_missing=skip_missing, **options)
+    whole = values.get("reader_options") or {}
+    single = {name.partition(".")[2]: value for name, value in values.items() if name.startswith("reader_options.")}
+    own = (yaml.safe_load(whole) if isinstance(whole, str) else whole) or {}
+    if not isinstance(own, dict):
+        raise UserError("data.reader_options takes names with values, such as '{fps: 15}'.")
+    corpus = open_with_options(values | {"reader_options": own | single})
     return corpus, content_digest(corpus.recipes)
 
 
@@ -134,7 +142,7 @@ def _folder_name(row: Row, settings: list[Any]) -> str:
 
 def _take_over(row: Row, folder: Path, layers: list[Config], options: Options, corpus: Corpus) -> None:
     """Keep the runs of 0.3.0, which knew files by their place and dates, unless it could have got them wrong."""
-    overlaid = any(_by_content(_flat(layer)) for layer in layers[1:])
+    overlaid = any(_by_content(flat_settings(layer)) for layer in layers[1:])
     if overlaid or re.search("init_from|word_vectors|by_sentence", f"{layers} {options}"):
         return
 

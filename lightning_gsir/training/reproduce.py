@@ -11,12 +11,18 @@ from typing import Any
 import torch
 
 from lightning_gsir.console import note
+from lightning_gsir.errors import UserError
 from lightning_gsir.plugins import load_plugin, named_plugins
+from lightning_gsir.reports.figures import write_figures
+from lightning_gsir.reports.tables.formats import write_table
+from lightning_gsir.reports.tables.table import Table, tabulate
+from lightning_gsir.runs.finished import Finished
 from lightning_gsir.runs.folder import Run
+from lightning_gsir.runs.groups import Group
 from lightning_gsir.training.commands import fit_configs
+from lightning_gsir.training.described import described
 from lightning_gsir.training.experiment import Experiment, Options
-from lightning_gsir.training.plan import Cell, plan
-from lightning_gsir.training.table import Table, tabulate
+from lightning_gsir.training.plan import Cell, plan, require_known_scores
 
 
 def reproduce(
@@ -28,10 +34,12 @@ def reproduce(
     overlays: Sequence[str] = (),
     tune: Callable[[], None] | None = None,
 ) -> Table:
-    """Run the cells that are not finished, and write the table. `overlays` and `options` apply to every row.
+    """Run the cells that are not finished, and write the table and its figures.
 
-    Each process that is started here first calls `tune`.
+    `overlays` and `options` apply to every row. Each process that is started here first calls `tune`.
     """
+    if split != "test" and any(row.described_by for row in experiment.rows):
+        raise UserError("Runs keep the steps that they found in test recipes only. Leave out --split.")
     options = dict(options or {})
     devices = options.pop("trainer.devices", "auto")  # devices take a cell each, which scales better than DDP
     jobs = jobs or (int(devices) if str(devices).isdecimal() else _jobs_that_fit(experiment.gpu_gigabytes))
@@ -48,9 +56,26 @@ def reproduce(
             _run(cell)
     else:
         _run_side_by_side(pending, min(jobs, len(pending)), tune)
-    table = tabulate(experiment, cells, split)
-    table.write(out)
+    groups = _groups(experiment, cells, out)
+    reported = {name for group in groups for run in group.runs for key in run.metrics for name in key.split("/")}
+    require_known_scores(experiment, reported)
+    against = next((group for group in groups if group.name == experiment.against), None)
+    table = tabulate(experiment.title, groups, experiment.scores, against, split, experiment.published)
+    write_table(table, out)
+    write_figures(table, groups, split, out)
     return table
+
+
+def _groups(experiment: Experiment, cells: list[Cell], out: Path) -> list[Group]:
+    runs = {row.name: [Run(cell.folder) for cell in cells if cell.row == row.name] for row in experiment.rows}
+    finders = {row.name: row.described_by for row in experiment.rows if row.described_by}
+    describers = finders | {generator: generator for generator in finders.values()}
+    runs |= {row: described(runs[generator], runs[row], out / "described") for row, generator in describers.items()}
+    finished = {row: [*map(Finished, own)] for row, own in runs.items()}
+    return [
+        Group(row.name, finished[cells[0].row if row.control else row.name], row.control, row.published)
+        for row in experiment.rows
+    ]
 
 
 def _jobs_that_fit(gigabytes: float | None) -> int:

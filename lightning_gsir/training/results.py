@@ -12,6 +12,7 @@ from lightning_gsir.console import note
 from lightning_gsir.datamodules.base import RecipeData
 from lightning_gsir.files import read_json, write_json
 from lightning_gsir.modules.base import RecipeModule
+from lightning_gsir.runs.finished import answers_digest
 from lightning_gsir.runs.folder import BY_RECIPE_FILE
 from lightning_gsir.runs.scores import flatten
 
@@ -38,7 +39,8 @@ class _Writer(Callback):
             if self.out:
                 module.scorer.write(evaluation, self.out)
                 main = {"task": module.task, "score": module.monitor.removeprefix("val/")}
-                write_json(self.out / BY_RECIPE_FILE, main | {"recipes": evaluation.scores.by_recipe})
+                data = {"answers": answers_digest(evaluation.gold), "trained_on": module.spec.statistics.digest}
+                write_json(self.out / BY_RECIPE_FILE, main | data | {"recipes": evaluation.scores.by_recipe})
 
 
 def score_stages(

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from tiny import tiny_options
@@ -33,3 +35,18 @@ def test_users_text_stays_text(lightning, browser, marked_up, config, place):
     if config == "retriever":
         ranks = [int(text) for text in page.locator("section td:first-child").all_text_contents()]
         assert ranks == sorted(ranks, reverse=True) and page.locator("section").first.locator("img").count() == 7
+
+
+@pytest.mark.parametrize("speech", [None, "none"])
+def test_a_generators_steps_show_what_was_said_unless_it_was_hidden(lightning, speech):
+    steps = [{"text": "cut it", "start": 0, "end": 5}, {"text": "fry it", "start": 10, "end": 15}]
+    lines = [{"text": "First the knife.", "start": 1, "end": 2}, {"text": "Now the pan.", "start": 11, "end": 12}]
+    train = {"id": "a", "split": "train", "steps": [{"text": "boil the egg"}]}
+    test = {"id": "b", "split": "test", "steps": steps, "speech": lines}
+    Path("said.jsonl").write_text(f"{json.dumps(train)}\n{json.dumps(test)}")
+    lightning(
+        "fit", "--config=template", "--data.path=said.jsonl", "--run_dir=run", *["--data.speech=none"] * bool(speech)
+    )
+    lightning("report", "run")
+    said = re.findall(r'class="said">\s*(.*?)\s*</td>', Path("run/report.html").read_text(), re.DOTALL)
+    assert said == ([] if speech else ["First the knife.", "Now the pan."])

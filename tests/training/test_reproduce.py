@@ -28,7 +28,8 @@ EXPERIMENT = {
 
 
 @pytest.fixture
-def reproduce(lightning, tmp_path):
+def reproduce(lightning, tmp_path, monkeypatch):
+    monkeypatch.setattr("lightning_gsir.training.reproduce.write_figures", lambda *_: {})  # they take most of the time
     (tmp_path / "table.yaml").write_text(yaml.safe_dump(EXPERIMENT))
     command = ["reproduce", "table.yaml", "--data.path", "data", "--out", "out", "--json", *TINY_RETRIEVER]
     return lambda *options, **expected: lightning(*command, *options, **expected)
@@ -91,3 +92,13 @@ def test_the_packaged_experiments_are_sound(lightning, name, monkeypatch):
 
     monkeypatch.setattr("lightning_gsir.training.reproduce._run", stop)
     assert "runs to do" in lightning("reproduce", name, "--out", "out", "--jobs", 1, code=130).err
+
+
+def test_official_folds_are_all_run_unless_one_is_chosen(reproduce, tmp_path):
+    records = toy_records(splits=False)
+    for number, record in enumerate(records):
+        record["folds"] = ["test" if number % 3 == fold else "train" for fold in range(3)]
+        record["split"] = record["folds"][0]
+    write_toy(tmp_path / "data", records)
+    assert [row["runs"] for row in reproduce().json["rows"]] == [3, 3, 3]
+    assert [row["runs"] for row in reproduce("--data.fold", 1).json["rows"]] == [1, 1, 1]

@@ -1,0 +1,1 @@
+"""The table of scores that `compare` and `reproduce` share."""
