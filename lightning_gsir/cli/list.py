@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> Result:
         for name, summary in DATA_SETS.summaries().items()
     }
     rows = [(name, one["summary"], ", ".join(one["tasks"]), one["megabytes"]) for name, one in data_sets.items()]
-    tables.append(table(None, ["data sets", "", "tasks", "MB to fetch"], rows))
-    remark = "A data set's name works as --data.path. Any timm model is an encoder too, by its name."
+    tables.append(table(None, ["data sets", "", "tasks", "MB"], rows))
+    remark = "A data set's name works as --data.path; MB is its download. Any timm model is an encoder too, by its name."
     return Result(listing | {"data_sets": data_sets}, [*tables, remark])
 
 
