@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> Result:
     }
     rows = [(name, one["summary"], ", ".join(one["tasks"]), one["megabytes"]) for name, one in data_sets.items()]
     tables.append(table(None, ["data sets", "", "tasks", "MB"], rows))
-    remark = "A data set's name works as --data.path; MB is its download. Any timm model is an encoder too, by its name."
+    remark = "A data set's name works as --data.path; MB is its download. Any timm model is an encoder, by its name."
     return Result(listing | {"data_sets": data_sets}, [*tables, remark])
 
 
