@@ -50,7 +50,7 @@ def compare(
     data = dict.fromkeys(data_name(group.runs[0].run) for group in groups)
     title = title or f"{finished[0].task.replace('_', ' ').capitalize()} on {some(data)}"
     columns = _columns(groups, scores, split)
-    table = tabulate(title, groups + _controls(baseline, columns, split), columns, baseline, split)
+    table = tabulate(title, groups + _controls(groups, baseline, columns, split), columns, baseline, split)
     if unfinished:
         table.remarks += f" Left out, since not finished: {some(map(str, unfinished))}."
     alike = [g for g in groups if g.runs[0].main == baseline.runs[0].main and not g.tested_unlike(baseline)]
@@ -122,10 +122,15 @@ def _columns(groups: list[Group], chosen: Sequence[str], split: str) -> list[str
     return list(dict.fromkeys(chosen)) or [score for score in known if not is_detail(score)] or known
 
 
-def _controls(baseline: Group, columns: list[str], split: str) -> list[Group]:
-    keys = (key.split("/") for key in baseline.runs[0].metrics)
-    controls = dict.fromkeys(key[1] for key in keys if len(key) == 3 and key[0] == split and key[2] in columns)
-    return [Group(f"{control.replace('_', ' ')} (control)", baseline.runs, control) for control in controls]
+def _controls(groups: list[Group], baseline: Group, columns: list[str], split: str) -> list[Group]:
+    """Each from the first row that reports it, of those that were tested as the baseline was."""
+    alike, found = [group for group in groups if not group.tested_unlike(baseline)], {}
+    whose = "" if len(alike) == len(groups) else f" for {baseline.name}"
+    for group in (baseline, *alike):
+        for key in (key.split("/") for key in group.runs[0].metrics):
+            if len(key) == 3 and key[0] == split and key[2] in columns and key[1] not in found:
+                found[key[1]] = Group(f"{key[1].replace('_', ' ')} (control{whose})", group.runs, key[1])
+    return list(found.values())
 
 
 def _show(contrasts: list[Contrast], data_path: str | Path | None) -> str | None:

@@ -31,7 +31,8 @@ class Side:
     """One group's part in an example."""
 
     name: str
-    mean: float | None  # over the seeds
+    seeds: int
+    mean: float | None
     shown: Prediction  # that of the seed nearest to the mean
 
 
@@ -74,7 +75,7 @@ def _predictions(group: Group) -> dict[Key, list[Prediction]]:
     for run in group.runs:
         seen: Counter[str] = Counter()
         for _, line in read_json_lines(run.run.path / PREDICTIONS_FILE):
-            above, below = run.by_recipe.get(recipe := line["id"], (0, 0))
+            above, below = run.by_recipe.get(recipe := line.get("id", ""), (0, 0))
             found[recipe, seen[recipe]].append(
                 Prediction(run, line, line.get("rank", above / below if below else None))
             )
@@ -84,9 +85,9 @@ def _predictions(group: Group) -> dict[Key, list[Prediction]]:
 
 def _side(name: str, predictions: list[Prediction]) -> Side:
     if not (scored := [(own, own.value) for own in predictions if own.value is not None]):
-        return Side(name, None, predictions[0])
+        return Side(name, len(predictions), None, predictions[0])
     mean = fmean(value for _, value in scored)
-    return Side(name, mean, min(scored, key=lambda pair: abs(pair[1] - mean))[0])
+    return Side(name, len(predictions), mean, min(scored, key=lambda pair: abs(pair[1] - mean))[0])
 
 
 def _fields(side: Side) -> dict[str, Any]:
@@ -101,15 +102,14 @@ def _side_by_side(examples: dict[str, Example]) -> Example:
     if length == 1:
         rows = [{"": name, **row} for name, example in examples.items() for row in example.rows]
     else:
-        columns = _merged({name: _columns(example.rows, length) for name, example in examples.items()})
+        columns = _merged({name: _columns(example, length) for name, example in examples.items()})
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     return Example(first.recipe, first.title, rows, figures)
 
 
-def _columns(rows: list[dict[str, object]], length: int) -> dict[str, list[object]]:
-    padded = rows + [{}] * (length - len(rows))
-    columns = {name: [row.get(name) or None for row in padded] for row in rows for name in row}
-    return {name: cells for name, cells in columns.items() if any(cells)}
+def _columns(example: Example, length: int) -> dict[str, list[object]]:
+    padded = example.rows + [{}] * (length - len(example.rows))
+    return {name: [row.get(name) for row in padded] for name in example.columns}
 
 
 def _merged(parts: dict[str, dict[str, Any]]) -> dict[str, Any]:

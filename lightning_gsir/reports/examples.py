@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,12 @@ class Example:
     title: str | None
     rows: list[dict[str, object]]
     figures: dict[str, str] = field(default_factory=dict)  # SVG, by caption
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that are not empty."""
+        names = dict.fromkeys(name for row in self.rows for name in row)
+        return [name for name in names if any(row.get(name) not in (None, "") for row in self.rows)]
 
 
 def examples_of(run: Run, corpus: Corpus, most: int | None = None, lines: list[Any] | None = None) -> list[Example]:
@@ -89,7 +96,9 @@ def step_examples(predictions: list[Recipe], gold: dict[str, Recipe]) -> list[Ex
             ours, theirs = (json.dumps(getattr(each, name), ensure_ascii=False) for each in (recipe, true))
             if getattr(recipe, name) and ours != theirs:
                 rows.append(dict.fromkeys(columns) | {"step": name, "predicted": ours, "reference": theirs})
-        drawn = {} if given else {"predicted times": _timeline(recipe, true), "reference times": _timeline(true, true)}
+        drawn: dict[str, str | None] = {}
+        if not given and (found := _timeline(recipe, true)):
+            drawn = {"predicted times": found, "reference times": _timeline(true, true)}
         if predicted := structure_svg(recipe):
             drawn |= {"predicted structure": predicted}
         if given or predicted:

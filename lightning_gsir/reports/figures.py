@@ -46,7 +46,7 @@ def write_figures(table: Table, groups: Sequence[Group], split: str, folder: Pat
     trained = [group for group in groups if not group.control]
     looks = {group.name: _look(number) for number, group in enumerate(trained)}
     logged = dict.fromkeys(["train/loss", "val/loss", *(f"val/{group.runs[0].main}" for group in trained)])
-    drawn = {}
+    drawn: dict[str, str] = {}
     with _style():
         for name, figure in {"scores": _scores(table, split, looks), "curves": _curves(trained, [*logged])}.items():
             if figure:

@@ -11,22 +11,26 @@ from lightning_gsir.runs.folder import BY_RECIPE_FILE, METRICS_FILE, Run
 from lightning_gsir.schema import Recipe
 
 PLACES = ("data.path", "data.features", "data.durations", "data.videos")  # the same data may lie elsewhere
-_ANSWERS = {"id": True, "steps": {"__all__": {"text", "label", "start", "end"}}, "references": True, "changes": True}
+_ANSWERS: Any = dict.fromkeys(["id", "references", "changes", "graph"], True)
+_ANSWERS["steps"] = {"__all__": {"text", "label", "start", "end"}}
 _WITHOUT_EFFECT = (  # on a score
     *(f"data.{name}" for name in "cache num_workers resident eval_batch_size".split()),
     *(f"trainer.{name}" for name in "accelerator strategy devices num_ logger log_ enable_ profiler".split()),
     *(f"trainer.{name}" for name in "default_root_dir inference_mode use_distributed_sampler detect_anomaly".split()),
 )
 # The command line records these defaults of Lightning's, and `fit` in Python does not.
-_DEFAULTS = {"trainer.max_steps": -1, "trainer.accumulate_grad_batches": 1, "trainer.check_val_every_n_epoch": 1}
-_DEFAULTS |= {"trainer.precision": "32-true"}  # type: ignore[dict-item]
+_DEFAULTS = {
+    "trainer.max_steps": -1,
+    "trainer.accumulate_grad_batches": 1,
+    "trainer.check_val_every_n_epoch": 1,
+    "trainer.precision": "32-true",
+}
 
 
 def answers_digest(recipes: Iterable[Recipe]) -> str:
     """Of what predictions are scored against. Features, speech, ingredient lists and the files' places do not count."""
     unplaced = (recipe.with_paths(lambda _: "") for recipe in sorted(recipes, key=lambda recipe: recipe.id))
-    fields: Any = _ANSWERS | {"graph": True}
-    return digest(*(recipe.model_dump_json(include=fields, exclude_defaults=True) for recipe in unplaced))
+    return digest(*(recipe.model_dump_json(include=_ANSWERS, exclude_defaults=True) for recipe in unplaced))
 
 
 def flat_settings(config: Mapping[str, Any]) -> dict[str, Any]:

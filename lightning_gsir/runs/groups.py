@@ -9,6 +9,8 @@ import numpy as np
 
 from lightning_gsir.runs.finished import PLACES, Finished
 
+_FIRST = ("model.class_path", "model.", "data.")
+
 
 @dataclass(eq=False)
 class Group:
@@ -55,11 +57,14 @@ def group_runs(runs: Sequence[Finished]) -> list[list[Finished]]:
 
 
 def differing_settings(runs: Sequence[Finished]) -> list[str]:
-    """An option that a run does not have, as one of a later release, counts as switched off."""
+    """An option that a run does not have, as one of a later release, counts as switched off.
+
+    The model's come first, then the data's.
+    """
     names = Counter(name for run in runs for name in run.settings)
 
     def differs(name: str) -> bool:
         first, *others = (run.settings[name] for run in runs if name in run.settings)
         return any(value != first for value in others) or bool(first and names[name] < len(runs))
 
-    return list(filter(differs, names))
+    return sorted(filter(differs, names), key=lambda name: [not name.startswith(start) for start in _FIRST])

@@ -18,7 +18,8 @@ def names_of(runs: Sequence[Finished]) -> list[str]:
     """One run stands for each group. Its model, if there are several, then what sets it apart among that model's."""
     of_model = {run.settings.get(MODEL): [r for r in runs if _model(r) == _model(run)] for run in runs}
     telling = {model: _telling_settings(own) for model, own in of_model.items()}
-    data = {"data.path"} & set(differing_settings(runs))
+    has_moved_only = all(run.has_the_data_of(runs[0]) for run in runs)
+    data = set() if has_moved_only else {"data.path"} & set(differing_settings(runs))
     names = []
     for run in runs:
         settings, is_whole = telling[run.settings.get(MODEL)]
@@ -38,6 +39,8 @@ def shown_value(name: str, run: Finished, among: Sequence[Finished]) -> str:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, float):
+        return str(float(f"{value:.10g}"))  # a sweep's 3 * 1e-4 is not quite 0.0003
     if isinstance(value, list):
         return f"[{', '.join(map(_as_text, value))}]"
     if isinstance(value, dict) and "class_path" in value:
@@ -55,9 +58,8 @@ def _telling_settings(runs: list[Finished]) -> tuple[list[str], bool]:
     def kinds(names: list[str]) -> int:
         return len({repr([run.settings.get(name) for name in ("data.path", *names)]) for run in runs})
 
-    differing = sorted(differing_settings(runs), key=lambda name: not name.startswith("model."))
     follows_the_data = ("data.path", "data.encoder", "data.fps")  # stored features decide the last two
-    differing = [name for name in differing if name not in follows_the_data or kinds([name]) > kinds([])]
+    differing = [n for n in differing_settings(runs) if n not in follows_the_data or kinds([n]) > kinds([])]
     if len(differing) <= _SETTINGS_IN_A_NAME:
         return differing, True
     chosen: list[str] = []

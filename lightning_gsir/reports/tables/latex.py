@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from lightning_gsir.reports.tables.table import Column, Entry, Table
 
+_HEADER_LETTERS = 11  # in one line
 _GREEK = dict(  # the letters that pdfLaTeX has only in formulas
     zip(
         "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
@@ -62,15 +63,23 @@ def escaped(text: str) -> str:
 
 
 def _head(columns: list[Column], widths: list[int]) -> list[str]:
-    headers = [
-        escaped(column.header) if width == 1 else rf"\multicolumn{{2}}{{c}}{{{escaped(column.header)}}}"
-        for column, width in zip(columns, widths, strict=True)
-    ]
-    if not (published := sum(column.is_published for column in columns)):
-        return [_line("", *headers)]
-    last = 1 + sum(widths)
-    above = _line(*[""] * (last - published), rf"\multicolumn{{{published}}}{{c}}{{Published}}")
-    return [above, rf"\cmidrule(l){{{last - published + 1}-{last}}}", _line("", *headers)]
+    """Long headers take two lines. The published columns, which come last, share their upper line."""
+
+    def spanning(text: str, width: int) -> str:
+        return escaped(text) if width == 1 else rf"\multicolumn{{{width}}}{{c}}{{{escaped(text)}}}"
+
+    halves = [("", column.header) if column.is_published else _halves(column.header) for column in columns]
+    upper, lower = ([*map(spanning, texts, widths)] for texts in zip(*halves, strict=True))
+    if published := sum(column.is_published for column in columns):
+        rule = rf"\cmidrule(l){{{sum(widths) - published + 2}-{sum(widths) + 1}}}"
+        return [_line("", *upper[:-published], spanning("Published", published)), rule, _line("", *lower)]
+    return [_line("", *upper)] * any(first for first, _ in halves) + [_line("", *lower)]
+
+
+def _halves(header: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(.+?) (\(.+\))|(.+,) (.+)|(.+) (\w.*)", header) if len(header) > _HEADER_LETTERS else None
+    first, second = filter(None, found.groups()) if found else ("", header)
+    return first, second
 
 
 def _cells(entry: Entry) -> list[str]:

@@ -123,8 +123,8 @@ def tabulate(
         remarks += _about_differences(against, alike[0], rows)
     if any(group.published for group in groups):
         remarks.append(f"Published figures: {published}.")
-    main = against.runs[0].main if against else None
-    return Table(title, " ".join(remarks), list(scores), list(rows.values()), main, against and against.name)
+    main, baseline = (against.runs[0].main, against.name) if against else (None, None)
+    return Table(title, " ".join(remarks), list(scores), list(rows.values()), main, baseline)
 
 
 def _summary(group: Group, against: Group | None, split: str) -> Summary:
