@@ -28,7 +28,8 @@ def run(args: argparse.Namespace) -> Result:
     if has_splits(corpus):
         split_corpus(corpus)
     FeatureStore(corpus.recipes, None).check()
-    found = statistics(corpus) | {"folds": folds}
+    found = statistics(corpus)
+    found["folds"] = folds
     title = f"{args.path} ({corpus.format}{', synthetic' if corpus.synthetic else ''})"
     title += f", fold {args.fold or 0} of 0 to {folds - 1}" if folds else ""
     shown = [*_ALWAYS_SHOWN, *(name for name in ("speech_lines", "classes", *corpus.counts) if found[name])]

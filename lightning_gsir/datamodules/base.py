@@ -95,7 +95,7 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         )  # for checkpoints
         self.path, self.skip_missing, self.any_language = path, skip_missing, any_language
         self.given: set[str] = set()  # the options that must take effect; the others are only defaults
-        joined = {"features": features, "videos": videos, "durations": durations, "speech": speech}
+        joined: dict[str, Any] = {"features": features, "videos": videos, "durations": durations, "speech": speech}
         described = {"feature_fps": feature_fps, "feature_layout": feature_layout, "feature_encoder": feature_encoder}
         self.reader_options = joined | described | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers

@@ -12,7 +12,7 @@ from lightning_gsir.console import note
 from lightning_gsir.datasets.join.features import FeatureOptions, Layout
 from lightning_gsir.datasets.join.lengths import cover_videos
 from lightning_gsir.datasets.join.videos import join_videos
-from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name, name_hint
+from lightning_gsir.datasets.public.catalog import DATA_SETS, data_set_folder, is_data_set_name, name_hint
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.datasets.speech.join import NO_SPEECH, join_speech
 from lightning_gsir.errors import UserError, did_you_mean, some
@@ -115,7 +115,8 @@ def _reader_of(path: Path, skip_missing: bool, options: dict[str, Any]) -> tuple
             model = create_model(name, __base__=Record, **wanted)
             own = validated(model, own, "data.reader_options").model_dump(exclude_unset=True)
         return name, READERS[name](skip_missing=skip_missing, **own)
-    raise UserError(f"{path}: not a data set in a known format. `lightning list` shows the readers.")
+    hides = " It hides the data set of that name: rename it." * (path.name in DATA_SETS and path.parent == Path.cwd())
+    raise UserError(f"{path}: not a data set in a known format. `lightning list` shows the readers.{hides}")
 
 
 def _existing(path: str | Path) -> Path:

@@ -212,6 +212,17 @@ def test_goalstep_levels_and_a_lone_split(folder):
     assert {recipe.split for recipe in open_corpus(folder / "goalstep_valid.json").recipes} == {None}
 
 
+def test_a_table_that_was_saved_again_reads_the_same(folder):
+    epic_kitchens(folder)
+    clean, file = open_corpus(folder).recipes, folder / "EPIC_100_train.csv"
+    with file.open(newline="") as published:
+        header, *rows = csv.reader(published)
+    with file.open("w", encoding="utf-8-sig", newline="") as saved:
+        rows = [[f"{cell}.0" if cell.isdigit() else cell.replace("t l", "t\xa0l") for cell in row] for row in rows]
+        csv.writer(saved, delimiter=";").writerows([[name.replace("_", " ").title() for name in header], [], *rows])
+    assert open_corpus(folder).recipes == clean
+
+
 def test_changes(tmp_path):
     epic_kitchens(tmp_path / "epic")
     assert open_corpus(tmp_path / "epic").recipes[0].changes == [

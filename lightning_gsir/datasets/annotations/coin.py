@@ -26,7 +26,7 @@ class CoinReader(Reader):
 
     def _recipe(self, name: str, entry: Any, where: str) -> Recipe:
         values = fields(entry, where, ("annotation", "class"), ("subset", "duration"))
-        task, steps = str(values["class"]), []
+        task, steps = str(values["class"]).strip(), []
         for annotation in listed(values, "annotation", where):
             step = fields(annotation, where, ("segment", "label"))
             label = f"{task}: {step['label']}" if self.classes_by_task else step["label"]

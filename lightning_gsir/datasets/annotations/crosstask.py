@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import PositiveInt
 
-from lightning_gsir.datasets.annotations.published import in_order, seconds_in, subfolder
+from lightning_gsir.datasets.annotations.published import in_order, plain_cell, seconds_in, subfolder
 from lightning_gsir.datasets.join.features import FeatureOptions
 from lightning_gsir.datasets.reader import Reader
 from lightning_gsir.datasets.spreadsheet.cells import Times
@@ -81,7 +81,7 @@ def _rows(file: Path) -> list[tuple[str, list[str]]]:
 
 
 def _bare(cell: str) -> str:
-    return cell.strip().strip('"')
+    return plain_cell(cell.strip().strip('"'))
 
 
 def _tasks(file: Path) -> dict[str, _Task]:

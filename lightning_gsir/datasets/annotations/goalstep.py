@@ -33,15 +33,16 @@ class GoalStepReader(Reader):
             top = fields(read_json(file), str(file), ("videos",))
             for number, entry in enumerate(listed(top, "videos", str(file)), 1):
                 video = fields(entry, f"{file}, video {number}", ("video_uid", "segments"), ("goal_description",))
-                where = f"{file}, video '{video['video_uid']}'"
+                name = str(video["video_uid"]).strip()
+                where = f"{file}, video '{name}'"
                 steps = _segments(video, where)
                 substeps = [substep for step in steps for substep in _segments(step, where)]
                 corpus.counts["substeps"] += len(substeps)
                 if not (chosen := {"steps": steps, "substeps": substeps, "both": steps + substeps}[self.level]):
-                    bare.append(str(video["video_uid"]))
+                    bare.append(name)
                     continue
                 split = top["split"] if top.get("split") in ("train", "val", "test") else split_in_name(file)
-                record = {"id": video["video_uid"], "split": split, "title": video.get("goal_description")}
+                record = {"id": name, "split": split, "title": video.get("goal_description")}
                 timed = in_order([_step(segment, where) for segment in chosen])
                 corpus.recipes.append(Recipe.parse(record | {"steps": timed}, where))
         if bare:

@@ -17,7 +17,7 @@ from lightning_gsir.schema import Corpus, Step
 def files_with(path: Path, suffixes: tuple[str, ...], *names: str) -> list[Path]:
     """The file, or those of the folder, in whose first lines all these fields or columns are named."""
     files = [file for file in (visible_files(path) if path.is_dir() else [path]) if file.suffix.lower() in suffixes]
-    heads = {file: first_lines(file).lower() for file in files}
+    heads = {file: _as_name(first_lines(file)) for file in files}
     return [file for file in files if all(re.search(rf"\b{name}\b", heads[file]) for name in names)]
 
 
@@ -29,18 +29,28 @@ def subfolder(folder: Path, name: str) -> Path | None:
 
 def named_rows(file: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict[str, str]]]:
     """Where each row of a table is, and its cells by the header's names, which must include `columns`."""
-    [table] = read_tables(file, lambda cells: {cell.strip().lower() for cell in cells}.intersection(columns))
-    header = [cell.lower() for cell in table.header]
+    [table] = read_tables(file, lambda cells: set(map(_as_name, cells)).intersection(columns))
+    header = list(map(_as_name, table.header))
     for name in (name for name in columns if name not in header):
         near = did_you_mean(name, header) if header else ""
         raise UserError(f"{file}: no column is named '{name}'. {near} Keep the header as it was published.")
     for number, cells in table.rows:
-        where, row = table.where(number), dict(zip(header, cells, strict=False))
+        where, row = table.where(number), dict(zip(header, map(plain_cell, cells), strict=False))
         if any(cells[len(header) :]):
             raise UserError(f"{where}: more cells than columns. Put quotes around a cell that holds a separator.")
         for name in (name for name in columns if not row.get(name)):
             raise UserError(f"{where}: '{name}' is empty. Fill it in, or delete the row.")
         yield where, row
+
+
+def plain_cell(cell: str) -> str:
+    """Without no-break spaces, or the `.0` that pandas puts after whole numbers."""
+    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(cell.split()))
+
+
+def _as_name(text: str) -> str:
+    """`Video Id` is `video_id`."""
+    return re.sub(r"(?<=[a-z]) (?=[a-z])", "_", text.strip().lower())
 
 
 def seconds_in(cell: str, where: str, times: Times) -> float:

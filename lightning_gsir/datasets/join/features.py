@@ -109,7 +109,7 @@ def _rates(found: list[_Found], options: FeatureOptions) -> dict[str, float]:
     """By recipe: the user's rate; or else the format's or the corpus's own; or else what the videos' lengths show."""
     if options.fps is not None:
         return {each.recipe.id: options.fps for each in found}
-    usual = [options.usual_fps or (each.recipe.features and each.recipe.features.fps) for each in found]
+    usual = [options.usual_fps or (old.fps if (old := each.recipe.features) else None) for each in found]
     rates = {each.recipe.id: fps for each, fps in zip(found, usual, strict=True) if fps}
     _require_likely([each for each in found if each.recipe.id in rates and not each.seconds], rates, options)
     others = [each for each in found if each.recipe.id not in rates]
