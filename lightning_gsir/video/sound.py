@@ -16,6 +16,7 @@ from lightning_gsir.video.index import Recording, recordings
 
 RATE = 16_000  # samples a second
 _DRIFT = RATE // 10  # samples by which timestamps may differ from the count of samples; containers round them
+_CANCELLED = 100  # times the energy
 
 
 class SoundTrack(NamedTuple):
@@ -58,13 +59,19 @@ def _placed(path: Path, track: int) -> Iterator[tuple[int | None, np.ndarray]]:
     elapsed = 0.0
     for recording in recordings(path):
         for _, alike in groupby(_frames(path, recording, track), _form):  # a broadcast may go from stereo to 5.1
-            resampler = av.AudioResampler("flt", "mono", RATE)
+            resampler = av.AudioResampler("fltp", "stereo", RATE)
             for frame in chain.from_iterable(map(resampler.resample, chain(alike, [None]))):
                 seconds = None if frame.pts is None else frame.time - recording.origin + elapsed
                 if (seconds or 0) > limits.SECONDS:
                     raise UserError(f"{path}: sound past the limit of {limits.SECONDS // 3600} hours. Split it.")
-                yield None if seconds is None else round(seconds * RATE), np.nan_to_num(frame.to_ndarray()[0])
+                yield None if seconds is None else round(seconds * RATE), _mixed(*np.nan_to_num(frame.to_ndarray()))
         elapsed += recording.duration
+
+
+def _mixed(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A miswired microphone gives opposite channels, whose sum is silence."""
+    together, apart = (left + right) / 2, (left - right) / 2
+    return apart if apart @ apart > _CANCELLED * (together @ together) else together
 
 
 def _form(frame: av.AudioFrame) -> tuple[str, str, int]:

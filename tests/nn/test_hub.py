@@ -17,3 +17,8 @@ def test_with_no_network_a_download_fails_at_once_with_one_message(tmp_path, mon
         with pytest.raises(UserError, match=r"'some/model' is not cached.*no connection"), fetching("some/model"):
             hf_hub_download("some/model", "config.json", cache_dir=tmp_path, endpoint=endpoint)
     assert not constants.HF_HUB_OFFLINE
+
+
+def test_a_missing_package_is_named(tmp_path):
+    with pytest.raises(UserError, match=r"needs a package .*'not_installed'"), fetching(str(tmp_path)):
+        import not_installed  # noqa: F401

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from lightning_gsir.datasets.corpus import CorpusReader
-from lightning_gsir.datasets.join.by_id import FilesById
+from lightning_gsir.datasets.join.by_id import FilesById, files_within
 from lightning_gsir.datasets.speech.folder import best_file, files_by_video
 from lightning_gsir.datasets.speech.one_video import SUFFIXES, read_transcript
 from lightning_gsir.datasets.speech.spoken import Spoken
 from lightning_gsir.datasets.speech.value import is_value, read_value
 from lightning_gsir.errors import UserError
-from lightning_gsir.files import visible_files
 from lightning_gsir.schema import Recipe
 
 _KIND = "transcript"
@@ -23,7 +22,7 @@ def spoken_by_id(source: Path, recipes: list[Recipe]) -> dict[str, Spoken]:
     if CorpusReader().recognises(source):
         return _of_many(source, _of_corpus(source), recipes)
     if source.is_dir():
-        return _of_files(source, visible_files(source, "**/*"), recipes, ids)
+        return _of_files(source, [file for file, _ in files_within(source)], recipes, ids)
     if len(recipes) == 1 or source.suffix.lower() not in SUFFIXES:  # the reader says what is wrong with the latter
         return {recipes[0].id: read_transcript(source)}
     return _of_files(source, [source], recipes, ids)

@@ -11,7 +11,7 @@ _SENTENCE_END = regex.compile(r"""(?<!\b(?:Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e)|\.)\p{S
 _CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}$")
 _LONGEST_SECONDS = 12.0
 _LONGEST_PAUSE = 3.0  # seconds, within a sentence
-_PAUSE_AS_FULL_STOP = 0.5  # where the recogniser wrote none, as it often does in Japanese
+_PAUSE_AS_FULL_STOP = 0.5  # where the recogniser wrote none, or in Japanese, where it leaves out many
 _COMMA_AS_PAUSE = 0.3
 
 
@@ -43,14 +43,18 @@ def _short_lines(sentence: Sequence[Word]) -> Iterator[Sequence[Word]]:
 
 def _cut(words: Sequence[Word]) -> int | None:
     """The index of the word that should start a new line, if any."""
-    if not (pauses := {index: words[index].start - words[index - 1].end for index in range(1, len(words))}):
-        return None
-    allowed = _LONGEST_PAUSE if _SENTENCE_END.search(words[-1].text) else _PAUSE_AS_FULL_STOP
-    if max(pauses.values()) < allowed and words[-1].end - words[0].start <= _LONGEST_SECONDS:
-        return None
+    pauses = {index: words[index].start - words[index - 1].end for index in range(1, len(words))}
+    commas = {index for index in pauses if _CLAUSE_END.search(words[index - 1].text)}
+    has_stops = _SENTENCE_END.search(words[-1].text) and words[-1].text.startswith(" ")
+    cuts = [
+        index
+        for index, pause in pauses.items()
+        if pause >= (_LONGEST_PAUSE if has_stops or index in commas else _PAUSE_AS_FULL_STOP)
+    ]
+    is_long = words[-1].end - words[0].start > _LONGEST_SECONDS
 
     def fitness(index: int) -> tuple[float, int]:
-        comma = _COMMA_AS_PAUSE if _CLAUSE_END.search(words[index - 1].text) else 0
-        return round(pauses[index] + comma, 1), min(index, len(words) - index)  # the middle settles a tie
+        nearness_to_middle = min(index, len(words) - index)
+        return round(pauses[index] + _COMMA_AS_PAUSE * (index in commas), 1), nearness_to_middle
 
-    return max(pauses, key=fitness)
+    return max(cuts or (pauses if is_long else ()), key=fitness, default=None)
