@@ -22,8 +22,12 @@ def check_early(args: argparse.Namespace) -> None:
 
 
 def recipe_result(recipe: Recipe, out: Path) -> Result:
-    from lightning_gsir.reports.recipe_page import PAGE_FILE, clock
+    from lightning_gsir.reports.recipe_page import PAGE_FILE, UNTOLD, clock
 
-    rows = ([n, f"{clock(step.start)}–{clock(step.end)}", step.text] for n, step in enumerate(recipe.steps, 1))
-    steps = table(recipe.title or recipe.id, ["#", "time", "instruction"], rows)
+    sources = any(step.source for step in recipe.steps)
+    rows = (
+        [number, f"{clock(step.start)}–{clock(step.end)}", *[step.source or ""] * sources, step.text or UNTOLD]
+        for number, step in enumerate(recipe.steps, 1)
+    )
+    steps = table(recipe.title or recipe.id, ["#", "time", *["source"] * sources, "instruction"], rows)
     return Result(records([recipe], out)[0], [steps, f"Open {out / PAGE_FILE}"])

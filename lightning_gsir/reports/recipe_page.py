@@ -10,9 +10,11 @@ from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import atomic, write_text
 from lightning_gsir.reports.page import write_page
 from lightning_gsir.schema import Picture, Recipe
+from lightning_gsir.text.foods import named_ingredients
 from lightning_gsir.video.pictures import read_pictures
 
 PAGE_FILE, MARKDOWN_FILE, CHAPTERS_FILE, PICTURES_FOLDER = "index.html", "recipe.md", "chapters.vtt", "pictures"
+UNTOLD = "(Could not tell what is done here.)"
 _PICTURE_SIDE = 960
 
 
@@ -29,8 +31,13 @@ def clock(seconds: float | None) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
 
 
-def write_recipe_folder(recipe: Recipe, pictures: list[Picture], folder: Path, made_by: str) -> Recipe:
-    """Save a picture for each step, and return the recipe with them as its steps' `image`."""
+def write_recipe_folder(
+    recipe: Recipe, pictures: list[Picture], folder: Path, made_by: str, list_given: bool = True
+) -> Recipe:
+    """Save a picture for each step, and return the recipe with them as its steps' `image`.
+
+    Unless `list_given`, its ingredients are those that its steps name.
+    """
     check_free(folder)
     folder, recipe = folder.resolve(), recipe.model_copy(deep=True)
     images = read_pictures(recipe, pictures, _PICTURE_SIDE)
@@ -38,6 +45,7 @@ def write_recipe_folder(recipe: Recipe, pictures: list[Picture], folder: Path, m
         step.image = str(folder / PICTURES_FOLDER / f"step-{number:02}.jpg")
         with atomic(Path(step.image)) as partial:
             image.save(partial, quality=90)
+    lists = _ingredient_lists(recipe, list_given)
     write_page(
         folder / PAGE_FILE,
         "recipe.html",
@@ -47,29 +55,40 @@ def write_recipe_folder(recipe: Recipe, pictures: list[Picture], folder: Path, m
         images=images,
         video=quote(relative(str(recipe.video), folder)),
         made_by=made_by,
+        lists=lists,
+        untold=UNTOLD,
         clock=clock,
     )
-    write_text(folder / MARKDOWN_FILE, _markdown(recipe, folder))
+    write_text(folder / MARKDOWN_FILE, _markdown(recipe, lists, folder))
     write_text(folder / CHAPTERS_FILE, _chapters(recipe))
     write_corpus([recipe], folder)
     return recipe
+
+
+def _ingredient_lists(recipe: Recipe, given: bool) -> dict[str, list[str]]:
+    """By their headings. Of a given list, also what the written steps name beyond it."""
+    written = [step.text or "" for step in recipe.steps if step.source]
+    lists = {"Ingredients" if given else "Ingredients named in the steps": recipe.ingredients}
+    lists["Also named in the steps"] = named_ingredients(written, beyond=recipe.ingredients)
+    return {heading: names for heading, names in lists.items() if names}
 
 
 def _one_line(text: str | None) -> str:
     return html.escape(" ".join((text or "").split()), quote=False)
 
 
-def _markdown(recipe: Recipe, folder: Path) -> str:
+def _markdown(recipe: Recipe, lists: dict[str, list[str]], folder: Path) -> str:
     def plain(text: str | None) -> str:
         return re.sub(r"([\\`*_\[\]#|~]|^[-+]|(?<=\d)[.)](?= ))", r"\\\1", _one_line(text))
 
     parts = [f"# {plain(recipe.title or recipe.id)}"]
-    if recipe.ingredients:
-        parts += ["## Ingredients", "\n".join(f"- {plain(name)}" for name in recipe.ingredients)]
+    for heading, names in lists.items():
+        parts += [f"## {heading}", "\n".join(f"- {plain(name)}" for name in names)]
     parts.append("## Steps")
     for number, step in enumerate(recipe.steps, 1):
         marker = f"{number}. "
-        parts.append(f"{marker}{plain(step.text)} ({clock(step.start)}–{clock(step.end)})")
+        source = f", {step.source}" if step.source else ""
+        parts.append(f"{marker}{plain(step.text) or UNTOLD} ({clock(step.start)}–{clock(step.end)}{source})")
         parts.append(f"{' ' * len(marker)}![Step {number}]({relative(str(step.image), folder)})")
     return "\n\n".join(parts) + "\n"
 

@@ -2,7 +2,7 @@
 
 import re
 
-_VERBS = frozenset(
+VERBS = frozenset(
     """add adjust allow arrange assemble bake baste beat blanch blend blitz boil braise break bring broil brush
     caramelise caramelize carve check chill chop clean coat combine cook cool cover crack crush cut decorate deglaze
     dice discard dissolve divide drain drizzle drop fill flip fold freeze fry garnish grate grease grill grind halve
@@ -22,6 +22,6 @@ def is_instruction(text: str) -> bool:
     text = _OPENING_CLAUSE.sub("", text[:160].lower())
     words = [word for word in re.findall(r"[^\W_]+", text) if word not in _LEAD_INS]
     first, second = [*words, "", ""][:2]
-    if first in _VERBS:
+    if first in VERBS:
         return second != "of"  # "Slice of bread"
     return first.isalpha() and first not in _NO_VERBS and second in _OBJECT_STARTS

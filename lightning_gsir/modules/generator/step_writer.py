@@ -1,28 +1,37 @@
 """A pretrained vision-language model, prompted to write the instruction that some pictures show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
+from torch import Tensor
 
 from lightning_gsir.nn.devices import fast_type
 from lightning_gsir.nn.hub import from_hub
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PICTURE_SIDE = 512  # larger pictures are scaled down as they are read
-_STEPS_AT_ONCE = 4  # keeps the default model within 2 GB
+_STEPS_AT_ONCE = 4  # keeps a model of 500M weights within 2 GB
 _MOST_TOKENS = 32
+_DRAFT_TOKENS = 12
+_FIRST_TOKEN_SHARE = 0.15  # of its probability that goes to a word of several tokens
 _QUESTION = "What cooking step is shown, and with which food?"
 _ANSWER_START = " The next step of the recipe is to"  # left to itself, a small model answers "Cooking."
+
+StepPictures = Sequence[Sequence[Image.Image]]
+
+
+class Draft(NamedTuple):
+    sentence: str
+    odds: dict[str, float]  # how near the model came to writing each word, from 0 to 1
 
 
 class StepWriter:
     """Any chat model that transformers loads as image-text-to-text. It is no `nn.Module`, so no checkpoint holds it."""
 
-    def __init__(self, name: str = DEFAULT_MODEL) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
 
     @cached_property
@@ -31,32 +40,62 @@ class StepWriter:
         processor.image_processor.do_image_splitting = False  # one tile a picture, where SmolVLM would take 17
         return processor, from_hub("AutoModelForImageTextToText", self.name)
 
-    def write(
-        self, pictures: Sequence[Sequence[Image.Image]], ingredients: Sequence[str], device: torch.device
-    ) -> list[str]:
+    def write(self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device) -> list[str]:
         """A sentence for each step of one recipe, from that step's pictures."""
-        listed = f"The recipe's ingredients are: {', '.join(ingredients)}. " if ingredients else ""
-        return [
-            sentence
-            for start in range(0, len(pictures), _STEPS_AT_ONCE)
-            for sentence in self._answer(pictures[start : start + _STEPS_AT_ONCE], listed + _QUESTION, device)
-        ]
+        return [sentence for sentence, _ in self._answers(pictures, ingredients, device, max_new_tokens=_MOST_TOKENS)]
+
+    def drafts(
+        self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device, words: Sequence[str]
+    ) -> Iterator[Draft]:
+        """A short sentence for each step, and the highest probability that each of `words` had at any place in it."""
+        tokenizer = self._loaded[0].tokenizer
+        tokens = {word: _first_tokens(tokenizer, word) for word in words}
+        stops = [tokenizer.eos_token_id, tokenizer.convert_tokens_to_ids(".")]
+        for sentence, odds in self._answers(
+            pictures, ingredients, device, max_new_tokens=_DRAFT_TOKENS, eos_token_id=stops
+        ):
+            yield Draft(sentence, {word: share * float(odds[ids].sum()) for word, (ids, share) in tokens.items()})
 
     @torch.no_grad()
-    def _answer(self, pictures: Sequence[Sequence[Image.Image]], question: str, device: torch.device) -> list[str]:
+    def _answers(
+        self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device, **options: Any
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Each step's sentence, and the highest probability that each token of the vocabulary had in it."""
         processor, model = self._loaded
-        question = re.sub(r"[<>]", " ", question)  # so that no ingredient is taken for a special token
+        model.to(device, fast_type(device))
+        padding = processor.tokenizer.pad_token_id
+        options |= {"do_sample": False, "pad_token_id": padding, "output_logits": True, "return_dict_in_generate": True}
+        for start in range(0, len(pictures), _STEPS_AT_ONCE):
+            inputs = self._prompts(pictures[start : start + _STEPS_AT_ONCE], ingredients).to(device, fast_type(device))
+            with torch.autocast(device.type, enabled=False):
+                output = model.generate(**inputs, **options)
+            tokens = output.sequences[:, inputs.input_ids.shape[1] :]
+            written = tokens != padding
+            odds = (torch.stack(output.logits, 1).softmax(-1) * written[..., None]).amax(1).cpu()
+            yield from zip(
+                map(_first_sentence, processor.batch_decode(tokens, skip_special_tokens=True)), odds, strict=True
+            )
+
+    def _prompts(self, pictures: StepPictures, ingredients: Sequence[str]) -> Any:
+        processor = self._loaded[0]
+        listed = f"The recipe's ingredients are: {', '.join(ingredients)}. " if ingredients else ""
+        question = re.sub(r"[<>]", " ", listed + _QUESTION)  # so that no ingredient is taken for a special token
         chats = [
             [{"role": "user", "content": [*({"type": "image"} for _ in own), {"type": "text", "text": question}]}]
             for own in pictures
         ]
         prompts = [chat + _ANSWER_START for chat in processor.apply_chat_template(chats, add_generation_prompt=True)]
         images = [list(own) for own in pictures] if any(pictures) else None
-        inputs = processor(text=prompts, images=images, padding=True, return_tensors="pt").to(device, fast_type(device))
-        with torch.autocast(device.type, enabled=False):
-            tokens = model.to(device, fast_type(device)).generate(
-                **inputs, max_new_tokens=_MOST_TOKENS, do_sample=False
-            )
-        answers = processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
-        sentences = [re.split(r"(?<=[a-z][.!?])\s", " ".join(answer.split()))[0] for answer in answers]
-        return [sentence[:1].upper() + sentence[1:] for sentence in sentences]
+        return processor(text=prompts, images=images, padding=True, return_tensors="pt")
+
+
+def _first_tokens(tokenizer: Any, word: str) -> tuple[list[int], float]:
+    """The tokens that are the word or its plural, or else the one that it starts with; and their share that is its."""
+    forms = [tokenizer.encode(f" {word}{ending}", add_special_tokens=False) for ending in ("", "s", "es")]
+    whole = [ids[0] for ids in forms if len(ids) == 1]
+    return whole or forms[0][:1], 1.0 if len(forms[0]) == 1 else _FIRST_TOKEN_SHARE
+
+
+def _first_sentence(answer: str) -> str:
+    sentence = re.split(r"(?<=[a-z][.!?])\s", " ".join(answer.split()))[0]
+    return sentence[:1].upper() + sentence[1:]

@@ -5,9 +5,11 @@ from typing import Any
 from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureSpec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator.base import Generator
-from lightning_gsir.modules.generator.step_writer import DEFAULT_MODEL, PICTURE_SIDE, StepWriter
+from lightning_gsir.modules.generator.step_writer import PICTURE_SIDE, StepWriter
 from lightning_gsir.schema import Step
 from lightning_gsir.video.pictures import read_steps
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 class VisionLanguage(Generator):
