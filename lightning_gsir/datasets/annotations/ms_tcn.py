@@ -32,14 +32,13 @@ class MsTcnReader(Reader):
     background: list[str] | str | None = None  # the labels that are no step, as a list or parted by commas
 
     def recognises(self, path: Path) -> bool:
-        return bool(subfolder(path, "groundTruth"))
+        return bool((folder := subfolder(path, "groundTruth")) and visible_files(folder, "*.txt"))
 
     def read(self, path: Path) -> Corpus:
         if self.fps is None:
             note(f"{path}: taking {USUAL_FPS:g} labels a second. For another rate, set --data.reader_options.fps.")
         folder, classes, corpus = subfolder(path, "groundTruth") or path, _classes(path), Corpus(path, [])
-        files = {without_suffix(file.name, (".txt",)): file for file in visible_files(folder)}
-        files = {name: file for name, file in files.items() if name != file.name or not file.suffix}
+        files = {file.stem: file for file in visible_files(folder, "*.txt")}
         folds = _folds(path)
         listed = {name for fold in folds for name in fold}
         for name in sorted(listed - files.keys()):
