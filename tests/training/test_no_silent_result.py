@@ -102,7 +102,7 @@ def test_predict_writes_every_recipe_and_scores_only_the_unseen(lightning, tmp_p
         ("gsir", "--config=own.yaml", "stored features of pixels"),
         ("gsir", "--data.fps=4", "single pictures"),
         ("mart", "--data.fps=7", "rows a second"),
-        ("mart", "--data.features=.", "has no option 'features'"),
+        ("mart", "--data.durations=.", "has no option 'durations'"),
         ("mart", "--data.holdout=0.3", "has a validation split"),
         ("mart", "--data.folds=5", "splits of its own"),
         ("mart", "--data.split_seed=1", "splits of its own"),
