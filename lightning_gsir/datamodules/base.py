@@ -95,9 +95,9 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         )  # for checkpoints
         self.path, self.skip_missing, self.any_language = path, skip_missing, any_language
         self.given: set[str] = set()  # the options that must take effect; the others are only defaults
-        joined: dict[str, Any] = {"features": features, "videos": videos, "durations": durations, "speech": speech}
+        joined = {"features": features, "videos": videos, "durations": durations, "speech": speech}
         described = {"feature_fps": feature_fps, "feature_layout": feature_layout, "feature_encoder": feature_encoder}
-        self.reader_options = joined | described | (reader_options or {})
+        self.reader_options: dict[str, Any] = joined | described | (reader_options or {})
         self.batch_size, self.eval_batch_size, self.num_workers = batch_size, eval_batch_size, num_workers
         self.holdout, self.fold, self.folds, self.pool_val, self.split_seed = holdout, fold, folds, pool_val, split_seed
         self.seed, self.epoch = torch.initial_seed(), 0  # under a trainer, its model's and its own
