@@ -11,7 +11,7 @@ from lightning_gsir.schema import Recipe
 from lightning_gsir.text.narration import english_clauses
 from lightning_gsir.text.timed_text import Kind, Said, TimedText
 
-# A sentence is of the kind whose examples are nearest to it. The encoder gives a translation much the same vector.
+# A ridge regression is fitted to these. The encoder gives their translations much the same vectors.
 _EXAMPLES = {
     Kind.INSTRUCTION: """
         Cut it into thin slices. Chop the onion finely. Peel the potatoes. Cut the meat into small pieces.
@@ -22,6 +22,7 @@ _EXAMPLES = {
         Let it rest in the fridge. Spread it out and roll it up. Coat the chicken with flour. Grate the cheese over it.
         Take it out of the pan. Put it on a plate. Finally, sprinkle the herbs on top. Season the fish.
         Wash the rice and cook it. Put it on top of the rice. Season the meat with salt, pepper and spices.
+        Finally, arrange it in a dish. Serve it in bowls. Beat two eggs with the milk. Brown the bacon. Boil the pasta.
         Remove the seeds. Mash it with a fork. Once it has melted, add the rest. Tighten the screw. Fold it in half.""",
     Kind.CHAT: """
         It smells wonderful. That looks delicious. It is really tasty. Look at that colour. This is very easy.
@@ -35,10 +36,11 @@ _EXAMPLES = {
         Hello everyone. Good evening. Welcome back to my channel. My name is Anna. Today I am going to make a stew.
         Today I will show you how to make a simple chicken dish. Here is the recipe for today. Let's get started.
         Today we are making a potato salad. This time I will cook fried noodles. It is a quick dish for busy days.
+        Today I would like to introduce an easy vegetable soup. In this video we bake a chocolate cake.
         Thank you for watching. Please subscribe and like this video. Let me know in the comments.
         See you next time. Goodbye. Please try making it at home. Enjoy your meal. The amounts are given below.""",
 }
-_NEAREST = 2  # examples of each kind
+_RIDGE = 2.0
 
 
 def is_english(recipe: Recipe) -> bool:
@@ -56,11 +58,13 @@ class ChatFilter:
             return english_clauses(transcript)
         sentences = [transcript.said(*span) for span in transcript.sentences(not transcript.punctuated)]
         vectors = self._encoder.encode([sentence.text for sentence in sentences])
-        nearness = [np.sort(vectors @ examples.T)[:, -_NEAREST:].mean(1) for examples in self._examples]
-        kinds = [list(_EXAMPLES)[index] for index in np.argmax(nearness, 0)]
+        kinds = [list(_EXAMPLES)[index] for index in (vectors @ self._weights).argmax(1)]
         return [sentence._replace(kind=kind) for sentence, kind in zip(sentences, kinds, strict=True)]
 
     @cached_property
-    def _examples(self) -> list[np.ndarray]:
-        texts = (re.split(r"(?<=[.?])\s+", examples.strip()) for examples in _EXAMPLES.values())
-        return [self._encoder.encode(sentences) for sentences in texts]
+    def _weights(self) -> np.ndarray:
+        """(width, kinds)"""
+        examples = [re.split(r"(?<=[.?])\s+", text.strip()) for text in _EXAMPLES.values()]
+        vectors = self._encoder.encode([sentence for own in examples for sentence in own])
+        targets = np.eye(len(examples)).repeat([len(own) for own in examples], axis=0)
+        return vectors.T @ np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(len(vectors)), targets)

@@ -19,7 +19,7 @@ _NEW_CLAUSE = pattern(
     r"|\b(?:hi|hello|hey|thanks|thank you|welcome|please|let me|see you|bye|in goes|some people)\b"
     r"|(?<=\band )(?:once|when|while|after|if)\b|(?<=\b(?:so|now|next|finally|meanwhile),? )(?!to\b))"
 )
-_CLEAR_VERB = any_of(" ".join(sorted(english.CLEAR_VERBS | {"put"})))
+_CLEAR_VERB = any_of(" ".join(sorted(english.CLEAR_VERBS - english.NOUNS_TOO | {"put"})))
 _UNPUNCTUATED_ORDER = pattern(  # "... nice and thin heat the oil"
     rf"(?<=[^,] )(?=(?:then )?{_CLEAR_VERB}(?: in| up| out| with)? {DETERMINER})"
     rf"(?<!(?:{TIE}|{FILLER}|{INTENT}|{any_of('or can could would never us me is it')}|'\w+|ly) )"
@@ -32,7 +32,8 @@ _IMPERATIVE = pattern(rf"(?:^|, |\b(?:and|then|now|just) )(?:{FILLER},? )*(?P<by
 _ADVICE = pattern(rf"(?:\byou (?:can|could|may|might)|^don't|^do not|^never) (?:{FILLER} )*{_VERB}")
 _TOLD = pattern(  # "In goes the salt", "The onions are fried in oil"
     r"\bin (?:goes?|with)\b|(?<!\b(?:we|i|you|let's) )\b(?:goes|go) (?:\w+ )?(?:in|into|on|onto|over)\b|\btime for\b"
-    r"|\b(?:needs|has) to \w+|^comes? (?:the|some|a)\b|^in(?:to)? .* (?:it goes|they go)\b|\bgets an? \w+ \w+ing of\b"
+    r"|\b(?:needs|has) to \w+|\b(?:should|must) \w+ for\b"
+    r"|^comes? (?:the|some|a)\b|^in(?:to)? .* (?:it goes|they go)\b|\bgets an? \w+ \w+ing of\b"
     r"|\b(?:is|are|gets?) (?:then |now |\w+ly )?(?!suppos|call|us|pack|load)\w+ed "
     r"(?:in|into|with|to|on|for|over|until)\b"
 )
@@ -41,6 +42,7 @@ _REACH = 30  # characters before a verb, within which such a word is about it
 _QUESTION = pattern(r"(?:do|does|did|have|are|is(?! go)|can|should|would|why|what|how|who|where)\b.*\?$")
 _CONDITION = pattern(rf"{any_of('if when once as what how because while before after until why where')} $")
 _OBJECT = pattern(rf" (?:(?:in|up|off|out|on|over|down|together) )?(?:{DETERMINER}|\d|with\b)")
+_STATEMENT = pattern(any_of("is was makes takes helps gives keeps can will would always"))
 _NO_OBJECT = pattern(rf" {any_of('of is are was were has have will would can')}")
 _NO_VERB = pattern(rf"{english.NO_ACTION}|{FILLER}|{TIE}|{OPENER}|.*(?:ed|s|ing)|\w\w?")
 _AMOUNTS = pattern(rf"(?:{english.MEASURE}|\d++|\b\w+(?:ed|ly)\b|[\W_])*+")
@@ -97,7 +99,8 @@ def _instruction(clause: str) -> str | None:
     for found in sorted(candidates, key=lambda found: found.start("phrase")):
         before, word, rest = clause[: found.start()], found["verb"].lower(), clause[found.end() :]
         led = found.re is _LED or bool(found["by"])
-        verb = english.OF_ING_FORM.get(word, word) if led else word
+        doing = _OBJECT.match(rest) and foods_in(rest) and not _STATEMENT.search(rest)  # "Now adding the salt"
+        verb = english.OF_ING_FORM.get(word, word) if led or doing else word
         if _is_order(verb, rest, led) and not _NOT_MEANT.search(before[-_REACH:]) and not _CONDITION.search(before):
             order = clause[found.start("phrase") : found.start("verb")] + verb + rest
             return f"{opening}, {order}" if (opening := _opening(before)) else order

@@ -83,7 +83,7 @@ INTENT = any_of("going_to gonna want_to wanna need_to have_to got_to gotta like_
 _GO_ON = any_of("go_ahead_and go_and proceed_to make_sure_to make_sure_you be_sure_to remember_to try_to time_to")
 LEAD_IN = (
     rf"(?:\bwe can|\b(?:i|we|you)(?:'ll|'m|'re| am| are)?|\blet'?s|\blet (?:us|me)|\bis to|\b(?:do|step|thing) is"
-    rf"|{INTENT}|{_GO_ON}|\bdon't forget to),? "
+    rf"|(?!will|should|must){INTENT}|{_GO_ON}|\bdon't forget to),? "
     rf"(?:(?:{FILLER}|{INTENT}|{_GO_ON}|be(?= \w+ing)|(?:start|begin|finish)(?: off| out)? by),? )*"
 )
 OPENER = any_of("in on into to when once while after before if using with for as_soon_as over")
