@@ -13,6 +13,7 @@ from lightning_gsir.text.timed_text import Kind, Said, TimedText
 
 _NEW_CLAUSE = pattern(
     rf"(?<= )(?<!(?:{TIE}|{FILLER},?) )(?:{FILLER},? )*(?:"
+    r"(?<!\b(?:do|did|have|are|can|would|should) )"
     r"\b(?:i|we|you|they|he|she|let's|because|which|but(?! not)|okay|ok|alright|all right|look at|don't|isn't)\b|'cause"
     r"|\b(?:it|this|that|these|those|there|here|what|my \w+|people)(?:'s|'ll| (?:is|are|was|were|will|would|has|looks"
     r"|smells|tastes|gives|makes|helps|should|came|comes|always|used to|loves?))\b"
@@ -52,7 +53,7 @@ _UNKNOWN_DOING = pattern(  # a rare verb, or one that was misheard
 )
 _OPENING = pattern(rf"{OPENER}(?: \S+){{1,11}}")
 _FILLERS = pattern(rf"^(?:{FILLER}[,.]? ?)*")
-_LOOSE_END = pattern(rf"(?r)(?:[\s,.!;:-]|{any_of('and so then now okay ok alright all_right but guys a the or')})+$")
+_LOOSE_END = pattern(rf"(?r)(?:[\s,.!?;:-]|{any_of('and so then now okay ok alright all_right but guys a the or')})+$")
 
 
 def english_clauses(transcript: TimedText) -> list[Said]:

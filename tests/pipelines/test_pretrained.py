@@ -3,9 +3,12 @@
 import json
 from pathlib import Path
 
+import torch
 from PIL import Image
 
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.modules.generator.step_writer import StepWriter
+from lightning_gsir.modules.generator.vision_language import DEFAULT_MODEL
 from lightning_gsir.pipelines.illustrate import illustrate
 from lightning_gsir.video.frames import write_video
 
@@ -39,9 +42,13 @@ def test_illustrate_without_a_run_follows_the_text(tmp_path):
         assert illustrate(tmp_path / "walls.mp4", "\n".join(texts)).steps[0].end == cut
 
 
-def test_describe_without_a_run(lightning):
+def test_describe_without_a_run_invents_nothing_for_a_wall(lightning):
     write_video(Path("wall.mp4"), [Image.new("RGB", (32, 32), "red")] * 2, 1)
-    lightning("describe", "wall.mp4", "--out", "out")
+    assert "left without text" in lightning("describe", "wall.mp4", "--out", "out").err
     [step] = open_corpus("out").recipes[0].steps
-    assert (step.start, step.end) == (0, 2) and len(step.text.split()) > 1
-    assert "SmolVLM" in Path("out/index.html").read_text()
+    assert (step.start, step.end, step.text) == (0, 2, None)
+
+
+def test_a_draft_comes_with_the_odds_of_other_words():
+    [draft] = StepWriter(DEFAULT_MODEL).drafts([[]], ["tomato"], torch.device("cpu"), ["tomato", "lobster"])
+    assert draft.sentence and draft.odds["tomato"] > 10 * draft.odds["lobster"]
