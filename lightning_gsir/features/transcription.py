@@ -1,8 +1,10 @@
 """What is said in videos, by a Whisper model and through the cache."""
 
+import gc
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,7 +44,8 @@ def transcribe(
     The language is found from the sound unless it is given. A recipe that is written in another keeps its own.
     """
     videos = [Path(recipe.video) for recipe in recipes if recipe.video]
-    transcripts = Transcriber(model, device, language, cache).transcripts(videos)
+    with closing(Transcriber(model, device, language, cache)) as transcriber:
+        transcripts = transcriber.transcripts(videos)
     heard = [_with_speech(r, transcripts[Path(r.video)]) if r.video else r.model_copy() for r in recipes]
     for video, transcript in transcripts.items():
         if transcript.track is not None and transcript.lines:
@@ -95,18 +98,23 @@ class Transcriber:
             self._listen(video, entries[video], show_progress=len(missing) == 1)
         return {video: Transcript(**read_json(entries[video]) if video in entries else {}) for video in videos}
 
+    def close(self) -> None:
+        """Make room for the models that come next. This one refers to itself, so it would stay for long."""
+        if vars(self).pop("_whisper", None):
+            gc.collect()
+
     def _entry(self, video: Path) -> Path:
         return self._folder / f"{content_identity(video, self._root)}.json"
 
     def _listen(self, video: Path, entry: Path, show_progress: bool) -> None:
         from lightning_gsir.features.listening.listen import Listener
+        from lightning_gsir.features.listening.whisper import batch_size
 
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(entry.with_suffix(".lock")):  # another process may have a copy of the same video
             if not entry.is_file():
-                unfinished, batch_size = entry.with_suffix(""), 4 if self._device.type == "cpu" else 16
-                recognise = partial(self._recognise, unfinished)
-                listener = Listener(video, recognise, batch_size, self._language, show_progress)
+                recognise = partial(self._recognise, unfinished := entry.with_suffix(""))
+                listener = Listener(video, recognise, batch_size(self._device), self._language, show_progress)
                 write_json(entry, listener.transcript(sound_tracks(video)).model_dump(exclude_defaults=True))
                 shutil.rmtree(unfinished, ignore_errors=True)
 

@@ -61,7 +61,7 @@ def _placed(path: Path, track: int) -> Iterator[tuple[int | None, np.ndarray]]:
         for _, alike in groupby(_frames(path, recording, track), _form):  # a broadcast may go from stereo to 5.1
             resampler = av.AudioResampler("fltp", "stereo", RATE)
             for frame in chain.from_iterable(map(resampler.resample, chain(alike, [None]))):
-                seconds = None if frame.pts is None else frame.time - recording.origin + elapsed
+                seconds = None if frame.time is None else frame.time - recording.origin + elapsed
                 if (seconds or 0) > limits.SECONDS:
                     raise UserError(f"{path}: sound past the limit of {limits.SECONDS // 3600} hours. Split it.")
                 yield None if seconds is None else round(seconds * RATE), _mixed(*np.nan_to_num(frame.to_ndarray()))

@@ -128,7 +128,7 @@ def test_a_long_talk_is_whole_and_goes_on_where_it_was_stopped(recogniser, monke
         heard(file, device="cpu")
     lines = heard(file, device="cpu").speech
     assert [line.start for line in lines] == pytest.approx([3 * number + 0.5 for number in range(70)], abs=0.1)
-    assert len(recogniser.batches) == 2
+    assert sum(map(len, recogniser.batches)) == 6  # windows, none of them twice
     assert max(seconds for batch in recogniser.batches for seconds in batch) <= 30
 
 

@@ -63,7 +63,7 @@ def _spans(steps: list[Step]) -> list[_Span]:
 
 
 def _timed(lines: list[Utterance], spans: list[_Span]) -> list[Utterance]:
-    timed = []
+    timed: list[Utterance] = []
     for step, own in groupby(lines, lambda line: line.step):
         if step is None:
             timed += own

@@ -20,12 +20,18 @@ _OWN_CODES = {"jv": "jw", "nb": "no", "fil": "tl"}  # where Whisper's differ fro
 _WINDOWS_FOR_LANGUAGE = 4
 # A chance and a mean log-probability. At the paper's 0.6, the noise of a kitchen can still become a sentence.
 _NO_SPEECH, _UNSURE = 0.3, -1.0
+_GUESSING = -1.5  # large-v3-turbo never says that there is no speech
 _STARTS_WORD = regex.compile(rf"\s|[{UNSPACED}]")
 
 
 class Recognised(NamedTuple):
-    windows: list[list[Word] | None]  # `None` where the model never came to an end
+    windows: list[list[Word] | None]  # `None` where the model only guessed, or never came to an end
     language: str
+
+
+def batch_size(device: torch.device) -> int:
+    """On a CPU, as many windows as keep whisper-small well under 3 GB."""
+    return 16 if device.type != "cpu" else 2 if fast_type(device) == torch.float32 else 4
 
 
 class Whisper:
@@ -94,15 +100,18 @@ class Whisper:
         )
         return tokens[:, len(prompt) :].tolist()
 
-    def _timed_words(self, prompt: list[int], tokens: list[int], heard: Tensor, samples: int) -> list[Word]:
+    def _timed_words(self, prompt: list[int], tokens: list[int], heard: Tensor, samples: int) -> list[Word] | None:
         if not (tokens := [token for token in tokens if token < self._tokenizer.eos_token_id]):
             return []
         with attention_scores(self._network) as scores:
             chances = self._logits(prompt + tokens, heard[None])[0].log_softmax(-1)
         first, frames = len(prompt) - 1, int(samples / RATE / FRAME_SECONDS) + 1  # `first` predicts the first token
         no_speech = chances[0, self._settings.no_timestamps_token_id - 1].exp()
-        if no_speech > _NO_SPEECH and chances[range(first, first + len(tokens)), tokens].mean() < _UNSURE:
+        sureness = chances[range(first, first + len(tokens)), tokens].mean()
+        if no_speech > _NO_SPEECH and sureness < _UNSURE:
             return []
+        if sureness < _GUESSING:
+            return None
         return self._words(tokens, token_starts([head[first:, :frames] for head in scores]).tolist())
 
     def _words(self, tokens: list[int], starts: list[float]) -> list[Word]:
