@@ -40,9 +40,10 @@ class Listener:
             heard = progress(heard, f"Listening to {self.video.name}", len(windows))
         words = dict(chain.from_iterable(heard))
         missed = [span for span in spans if span in self._garbled or _seconds_left_out(span, words[span]) >= _LEFT_OUT]
-        self._garbled.clear()
+        garbled, self._garbled = self._garbled, set()
         for span, again in chain.from_iterable(self._words(track, packed(missed, _SECOND_TRY_SECONDS))):
-            words[span] = max(words[span], again, key=len)
+            if span in garbled or len(again) > len(words[span]) + 1:  # one more word may well be made of music
+                words[span] = again
         lines = lines_of([*chain.from_iterable(words.values())])
         return Transcript(
             lines=lines,
