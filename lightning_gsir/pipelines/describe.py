@@ -26,7 +26,7 @@ from lightning_gsir.text.foods import named_ingredients
 from lightning_gsir.text.ingredient_list import read_ingredients
 from lightning_gsir.text.language import language_among
 from lightning_gsir.text.spoken_english import GREETING
-from lightning_gsir.text.spoken_steps import said_during, silences, spoken_steps, step_text
+from lightning_gsir.text.spoken_steps import corrected, said_during, silences, spoken_steps, step_text
 from lightning_gsir.text.timed_text import Kind, Said
 from lightning_gsir.video.pictures import result_picture
 
@@ -92,7 +92,9 @@ class Describer(Predictor):
         if cues:
             steps = self._write(recipe, [Step(start=cue.start, end=cue.end) for cue in cues], said)
         elif segmenter:
-            steps = self._write(recipe, _found_steps(segmenter, recipe, said), said)
+            found = segmenter.find_steps(recipe).steps
+            found = corrected(found, said, recipe.duration or 0, segmenter.spec.sees) if said else found
+            steps = self._write(recipe, found, said)
         elif said and self._hears:
             steps = self._write_spoken(recipe, said)
         else:
@@ -198,21 +200,6 @@ class Describer(Predictor):
         }
         sources = {step.source for step in recipe.steps}
         return " ".join(text for source, text in credits.items() if source in sources) or "No step could be told."
-
-
-def _found_steps(segmenter: StepFinder, recipe: Recipe, said: list[Said]) -> list[Step]:
-    """Without those that were found in mere chat."""
-
-    def is_step(own: list[Said]) -> bool:
-        kinds = {clause.kind for clause in own}
-        if Kind.INSTRUCTION in kinds:
-            return True
-        return Kind.GREETING not in kinds and (Kind.REMARK in kinds or segmenter.spec.sees)
-
-    steps = segmenter.find_steps(recipe).steps
-    if said:
-        steps = [step for step, own in zip(steps, said_during(steps, said), strict=True) if is_step(own)]
-    return steps or spoken_steps(said, recipe.duration or 0)
 
 
 def _told(step: Step, text: str | None, source: str | None) -> Step:

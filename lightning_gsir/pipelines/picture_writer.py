@@ -5,9 +5,10 @@ out, they are mostly right. The settings were chosen on training photos of YouCo
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from scipy.special import softmax
 
 from lightning_gsir.console import progress
 from lightning_gsir.features.siglip import SiglipEncoder
-from lightning_gsir.modules.generator.step_writer import PICTURE_SIDE, Draft, StepWriter
+from lightning_gsir.modules.generator.step_writer import PICTURE_SIDE, StepWriter
 from lightning_gsir.schema import Recipe
 from lightning_gsir.text.foods import Food, foods_in, known_foods
 from lightning_gsir.text.visible_actions import ACTIONS, ADD, NO_COOKING
@@ -30,8 +31,16 @@ _WORDS = [*(food.names[0] for food in _FOODS), *(verb for action in ACTIONS for 
 _FOOD_CAPTIONS = ("adding {} to a bowl", "a recipe made with {}")
 _SIGLIP_SCALE = 115  # from its cosines to its logits
 _LEAST_ODDS = 1e-3  # so that the drafting model cannot rule anything out
-_UNLISTED = 3.0  # taken from the logit of a food that is not on the ingredient list
+_UNLISTED = 1.0  # taken from the logit of a food that is not on the ingredient list
 _SURE_FOOD, _SURE_ACTION, _LIKELY_ACTION = 0.36, 0.8, 0.2
+
+
+class _Evidence(NamedTuple):
+    """A step's draft, and both models' logits together for each food and each action."""
+
+    draft: str
+    foods: np.ndarray
+    actions: np.ndarray
 
 
 class PictureWriter:
@@ -41,38 +50,26 @@ class PictureWriter:
 
     def write(self, recipe: Recipe) -> list[str | None]:
         """For each step, a sentence that its frames or its photo bear out, or `None`."""
-        seen: dict[int, tuple[np.ndarray, Draft]] = {}
+        seen: dict[int, _Evidence] = {}
         steps = iter(progress(list(enumerate(recipe.steps)), "Looking at the steps", delay=5))
         while batch := dict(islice(steps, _STEPS_AT_ONCE)):
             pictures = read_steps(recipe.model_copy(update={"steps": [*batch.values()]}), _FRAMES, PICTURE_SIDE)
-            shown = [(index, own, self._vector(own)) for index, own in zip(batch, pictures, strict=True)]
-            if cooking := [step for step in shown if self._shows_cooking(step[2])]:
-                drafts = self._writer.drafts([own for _, own, _ in cooking], recipe.ingredients, self._device, _WORDS)
-                seen |= {index: (vector, draft) for (index, _, vector), draft in zip(cooking, drafts, strict=True)}
-        sentences = dict(zip(seen, self._checked([*seen.values()], recipe.ingredients), strict=True)) if seen else {}
+            seen |= self._look(dict(zip(batch, pictures, strict=True)), recipe.ingredients)
+        sentences = dict(zip(seen, _checked([*seen.values()], recipe.ingredients), strict=True)) if seen else {}
         return [sentences.get(index) for index in range(len(recipe.steps))]
 
-    def _checked(self, seen: list[tuple[np.ndarray, Draft]], ingredients: Sequence[str]) -> list[str | None]:
-        listed = {named.food for entry in ingredients for named in foods_in(entry)}
-        allowed = np.array([food.group != "general" and (not listed or food in listed) for food in _FOODS])
-        foods = np.array([self._food_logits(*step) for step in seen]) - (_UNLISTED * ~allowed if listed else 0)
-        foods = softmax((foods + foods.mean(0)) / 2, axis=1) * allowed  # a recipe's steps share their foods
-        return [
-            checked_sentence(
-                draft.sentence,
-                _FOODS[own.argmax()] if own.max() >= _SURE_FOOD else None,
-                softmax(self._action_logits(vector, draft)),
-            )
-            for own, (vector, draft) in zip(foods, seen, strict=True)
-        ]
-
-    def _food_logits(self, vector: np.ndarray, draft: Draft) -> np.ndarray:
-        odds = np.array([draft.odds[food.names[0]] for food in _FOODS])
-        return _SIGLIP_SCALE * self._food_vectors @ vector + np.log(odds + _LEAST_ODDS)
-
-    def _action_logits(self, vector: np.ndarray, draft: Draft) -> np.ndarray:
-        odds = np.array([sum(draft.odds[verb] for verb in action.verbs.split()) for action in ACTIONS])
-        return self._fits(vector)[:-1] + np.log(odds + _LEAST_ODDS)
+    def _look(self, frames: dict[int, list[Image.Image]], ingredients: Sequence[str]) -> dict[int, _Evidence]:
+        """For those of the steps that show cooking."""
+        vectors = {index: self._vector(own) for index, own in frames.items()}
+        foods = {i: _SIGLIP_SCALE * self._food_vectors @ v for i, v in vectors.items() if self._shows_cooking(v)}
+        drafts = self._writer.drafts([frames[i] for i in foods], ingredients, self._device, _WORDS) if foods else ()
+        seen = {}
+        for index, (sentence, odds) in zip(foods, drafts, strict=True):
+            food_odds = [odds[food.names[0]] for food in _FOODS]
+            action_odds = [sum(odds[verb] for verb in action.verbs.split()) for action in ACTIONS]
+            actions = self._fits(vectors[index])[:-1] + np.log(np.add(action_odds, _LEAST_ODDS))
+            seen[index] = _Evidence(sentence, foods[index] + np.log(np.add(food_odds, _LEAST_ODDS)), actions)
+        return seen
 
     def _shows_cooking(self, vector: np.ndarray) -> bool:
         return bool(self._fits(vector).argmax() < len(ACTIONS))
@@ -90,11 +87,23 @@ class PictureWriter:
     @cached_property
     def _food_vectors(self) -> np.ndarray:
         captions = [caption.format(food.names[0]) for food in _FOODS for caption in _FOOD_CAPTIONS]
-        return _unit(self._siglip.encode_text(captions).reshape(len(_FOODS), len(_FOOD_CAPTIONS), -1).mean(1))
+        return _unit(_encode_text(captions).reshape(len(_FOODS), len(_FOOD_CAPTIONS), -1).mean(1))
 
     @cached_property
     def _action_vectors(self) -> list[np.ndarray]:
-        return [self._siglip.encode_text(text.split("; ")) for text in (*(a.pictures for a in ACTIONS), NO_COOKING)]
+        captions = [text.split("; ") for text in (*(action.pictures for action in ACTIONS), NO_COOKING)]
+        vectors = _encode_text([caption for own in captions for caption in own])
+        return np.split(vectors, np.cumsum([len(own) for own in captions])[:-1])
+
+
+def _checked(seen: list[_Evidence], ingredients: Sequence[str]) -> Iterator[str | None]:
+    listed = {named.food for entry in ingredients for named in foods_in(entry)}
+    allowed = np.array([food.group != "general" and (not listed or food in listed) for food in _FOODS])
+    logits = np.array([step.foods for step in seen]) - (_UNLISTED * ~allowed if listed else 0)
+    foods = softmax((logits + logits.mean(0)) / 2, axis=1) * allowed  # a recipe's steps share their foods
+    for step, own in zip(seen, foods, strict=True):
+        food = _FOODS[own.argmax()] if own.max() >= _SURE_FOOD else None
+        yield checked_sentence(step.draft, food, softmax(step.actions))
 
 
 def checked_sentence(draft: str, food: Food | None, actions: np.ndarray) -> str | None:
@@ -111,6 +120,11 @@ def checked_sentence(draft: str, food: Food | None, actions: np.ndarray) -> str 
         if likely >= _LIKELY_ACTION and len(names) == 1 and names < {food.names[0] + end for end in ("", "s", "es")}:
             return f"{clause[0]}."
     return (ADD if food.group == "poured" else action).sentence(food.names[0])
+
+
+def _encode_text(captions: list[str]) -> np.ndarray:
+    """With an encoder of its own, so that the text tower does not stay in memory beside the drafting model."""
+    return SiglipEncoder().encode_text(captions)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

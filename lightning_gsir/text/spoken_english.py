@@ -6,8 +6,8 @@ from lightning_gsir.text.instructions import VERBS
 
 
 def any_of(words: str) -> str:
-    """A pattern for one of these words, in which `_` is a space."""
-    return rf"\b(?:{'|'.join(sorted(words.split(), key=len, reverse=True)).replace('_', ' ')})\b(?!')"
+    """A pattern for the longest of these words that fits. `_` is a space."""
+    return rf"(?>\b(?:{'|'.join(sorted(words.split(), key=len, reverse=True)).replace('_', ' ')})\b(?!'))"
 
 
 def pattern(text: str) -> regex.Pattern[str]:

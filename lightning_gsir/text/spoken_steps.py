@@ -3,6 +3,7 @@
 import heapq
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lightning_gsir.text.timed_text import Kind, Said
 
 _USUAL_STEPS = 12  # a video may have this many, or else one for each `_STEP_SECONDS`
 _STEP_SECONDS = 45
+_BRISK_SECONDS = 18  # a brisk video has an instruction at least this often, and no more than `_USUAL_STEPS`
 _LEAD_SECONDS = 3  # an instruction may come so long before its step
 _LONG_SILENCE = 45  # seconds
 
@@ -35,6 +37,32 @@ def spoken_steps(said: Sequence[Said], duration: float) -> list[Step]:
     return steps
 
 
+def corrected(found: Sequence[Step], said: Sequence[Said], duration: float, by_pictures: bool) -> list[Step]:
+    """A step finder's steps, without those that it found in mere chat.
+
+    One that learnt from leisurely videos finds too few steps in a brisk one. There, each instruction that it missed
+    or joined to another gets a step.
+    """
+    instructions = [clause for clause in said if clause.kind is Kind.INSTRUCTION]
+    during = said_during(found, said)
+    if not duration / _BRISK_SECONDS <= len(instructions) <= _USUAL_STEPS:
+        kinds = [{clause.kind for clause in own} for own in during]
+        return [
+            step
+            for step, own in zip(found, kinds, strict=True)
+            if Kind.INSTRUCTION in own or (Kind.GREETING not in own and (by_pictures or Kind.REMARK in own))
+        ] or spoken_steps(said, duration)
+    kept = {}  # the found steps that hold one whole instruction, by that instruction
+    for step, own in zip(found, during, strict=True):
+        held = [clause for clause in own if clause.kind is Kind.INSTRUCTION]
+        whole = len(held) == 1 and (step.start or 0) - 1 <= held[0].start and held[0].end <= (step.end or 0) + 1
+        if whole and not any(clause.kind is Kind.GREETING for clause in own):
+            kept[held[0]] = step
+    others = spoken_steps([clause for clause in said if clause not in kept], duration)
+    times = sorted((step.start or 0, step.end or 0) for step in (*kept.values(), *others))
+    return [Step(start=start, end=min(end, then)) for (start, end), (then, _) in pairwise([*times, (duration, 0)])]
+
+
 def said_during(steps: Sequence[Step], said: Sequence[Said]) -> list[list[Said]]:
     """Each clause goes to the step that it overlaps most. An instruction just before a step goes to that step."""
     during: list[list[Said]] = [[] for _ in steps]
@@ -51,7 +79,7 @@ def silences(spans: Sequence[Said | Step], duration: float) -> list[tuple[float,
     """The long stretches of a video that none of the spans covers."""
     found, covered = [], 0.0
     for start, end in sorted([(duration, duration), *((span.start or 0, span.end or 0) for span in spans)]):
-        if start - covered >= min(_LONG_SILENCE, duration / 2):
+        if start - covered >= _LONG_SILENCE:
             found.append((round(covered, 2), round(start, 2)))
         covered = max(covered, end)
     return found

@@ -88,7 +88,9 @@ def test_pictures_stand_in_for_chat_and_for_silence(video, tmp_path, sees):
     assert told(Describer().describe(video, speech=subtitles(tmp_path / "chat.srt", TALK[::2]))) == seen
     assert told(Describer().describe(video)) == seen  # it has no sound track
     brief = subtitles(tmp_path / "brief.srt", TALK[1:2])
-    assert told(Describer().describe(video, speech=brief)) == [(0, "heard", STEPS[0]), seen[1]]
+    assert told(Describer().describe(video, speech=brief)) == [(0, "heard", STEPS[0])]
+    write_video(tmp_path / "long.mp4", [Image.new("RGB", (32, 32))] * 60, 1)
+    assert told(Describer().describe(tmp_path / "long.mp4", speech=brief)) == [(0, "heard", STEPS[0]), seen[1]]
 
 
 def test_the_page_says_where_each_step_comes_from(video, talk, tmp_path, sees, browser):

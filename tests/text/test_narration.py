@@ -11,7 +11,7 @@ from lightning_gsir.schema import Step, Utterance
 from lightning_gsir.text.faithful import is_faithful
 from lightning_gsir.text.foods import named_ingredients
 from lightning_gsir.text.narration import english_clauses
-from lightning_gsir.text.spoken_steps import said_during, silences, spoken_steps, step_text
+from lightning_gsir.text.spoken_steps import corrected, said_during, silences, spoken_steps, step_text
 from lightning_gsir.text.timed_text import Kind, Said, TimedText
 
 TALK = [
@@ -95,6 +95,13 @@ def test_given_steps_get_each_instruction_once():
     steps = [Step(start=0, end=5), Step(start=5, end=9), Step(start=18, end=19), Step(start=25, end=28)]
     assert list(map(step_text, said_during(steps, clauses(TALK)))) == ["", STEPS[0], STEPS[1], STEPS[2]]
     assert silences(steps, 100) == [(28, 100)]
+
+
+def test_a_step_finder_is_corrected_by_the_speech():
+    found = [Step(start=0, end=3), Step(start=3.5, end=9), Step(start=11, end=24), Step(start=25, end=28)]
+    leisurely, brisk = (corrected(found, clauses(TALK), seconds, by_pictures=False) for seconds in (300, 28))
+    assert leisurely == found[1:3]
+    assert [(step.start, step.end) for step in brisk] == [(3.5, 9), (12, 17), (20, 24)]
 
 
 def test_named_ingredients():

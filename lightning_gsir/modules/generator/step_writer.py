@@ -9,11 +9,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from lightning_gsir.errors import UserError
 from lightning_gsir.nn.devices import fast_type
 from lightning_gsir.nn.hub import from_hub
+from lightning_gsir.nn.lean_weights import image_text_model
 
 PICTURE_SIDE = 512  # larger pictures are scaled down as they are read
-_STEPS_AT_ONCE = 4  # keeps a model of 500M weights within 2 GB
+_PICTURES_AT_ONCE = 6  # bounds the memory
 _MOST_TOKENS = 32
 _DRAFT_TOKENS = 12
 _FIRST_TOKEN_SHARE = 0.15  # of its probability that goes to a word of several tokens
@@ -33,51 +35,57 @@ class StepWriter:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self._model: Any = None
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _processor(self) -> Any:
         processor = from_hub("AutoProcessor", self.name, padding_side="left")
+        if not hasattr(processor, "image_processor"):
+            raise UserError(f"'{self.name}' takes no pictures. Name a vision-language model.")
         processor.image_processor.do_image_splitting = False  # one tile a picture, where SmolVLM would take 17
-        return processor, from_hub("AutoModelForImageTextToText", self.name)
+        return processor
 
     def write(self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device) -> list[str]:
         """A sentence for each step of one recipe, from that step's pictures."""
-        return [sentence for sentence, _ in self._answers(pictures, ingredients, device, max_new_tokens=_MOST_TOKENS)]
+        return [sentence for sentence, _ in self._answers(pictures, ingredients, device, _MOST_TOKENS, [])]
 
     def drafts(
         self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device, words: Sequence[str]
     ) -> Iterator[Draft]:
         """A short sentence for each step, and the highest probability that each of `words` had at any place in it."""
-        tokenizer = self._loaded[0].tokenizer
+        tokenizer = self._processor.tokenizer
         tokens = {word: _first_tokens(tokenizer, word) for word in words}
-        stops = [tokenizer.eos_token_id, tokenizer.convert_tokens_to_ids(".")]
-        for sentence, odds in self._answers(
-            pictures, ingredients, device, max_new_tokens=_DRAFT_TOKENS, eos_token_id=stops
-        ):
+        for sentence, odds in self._answers(pictures, ingredients, device, _DRAFT_TOKENS, ["."]):
             yield Draft(sentence, {word: share * float(odds[ids].sum()) for word, (ids, share) in tokens.items()})
 
     @torch.no_grad()
     def _answers(
-        self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device, **options: Any
+        self, pictures: StepPictures, ingredients: Sequence[str], device: torch.device, length: int, stops: list[str]
     ) -> Iterator[tuple[str, Tensor]]:
         """Each step's sentence, and the highest probability that each token of the vocabulary had in it."""
-        processor, model = self._loaded
-        model.to(device, fast_type(device))
-        padding = processor.tokenizer.pad_token_id
-        options |= {"do_sample": False, "pad_token_id": padding, "output_logits": True, "return_dict_in_generate": True}
-        for start in range(0, len(pictures), _STEPS_AT_ONCE):
-            inputs = self._prompts(pictures[start : start + _STEPS_AT_ONCE], ingredients).to(device, fast_type(device))
+        tokenizer, dtype = self._processor.tokenizer, fast_type(device)
+        self._model = (self._model or image_text_model(self.name, dtype)).to(device, dtype)
+        size = max(_PICTURES_AT_ONCE // max([1, *map(len, pictures)]), 1)
+        for start in range(0, len(pictures), size):
+            inputs = self._prompts(pictures[start : start + size], ingredients).to(device, dtype)
             with torch.autocast(device.type, enabled=False):
-                output = model.generate(**inputs, **options)
+                output = self._model.generate(
+                    **inputs,
+                    max_new_tokens=length,
+                    eos_token_id=tokenizer.convert_tokens_to_ids([tokenizer.eos_token, *stops]),
+                    pad_token_id=tokenizer.pad_token_id,
+                    do_sample=False,
+                    use_cache=True,
+                    output_logits=True,
+                    return_dict_in_generate=True,
+                )
             tokens = output.sequences[:, inputs.input_ids.shape[1] :]
-            written = tokens != padding
-            odds = (torch.stack(output.logits, 1).softmax(-1) * written[..., None]).amax(1).cpu()
-            yield from zip(
-                map(_first_sentence, processor.batch_decode(tokens, skip_special_tokens=True)), odds, strict=True
-            )
+            odds = torch.stack(output.logits, 1).softmax(-1) * (tokens != tokenizer.pad_token_id)[..., None]
+            sentences = map(_first_sentence, tokenizer.batch_decode(tokens, skip_special_tokens=True))
+            yield from zip(sentences, odds.amax(1).cpu(), strict=True)
 
     def _prompts(self, pictures: StepPictures, ingredients: Sequence[str]) -> Any:
-        processor = self._loaded[0]
+        processor = self._processor
         listed = f"The recipe's ingredients are: {', '.join(ingredients)}. " if ingredients else ""
         question = re.sub(r"[<>]", " ", listed + _QUESTION)  # so that no ingredient is taken for a special token
         chats = [
