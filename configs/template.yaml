@@ -8,3 +8,4 @@ data:
   class_path: procedure
   init_args:
     blind: true
+    speech_encoder: null

@@ -8,9 +8,14 @@ from .datamodules.segments import SegmentData as SegmentData
 from .datamodules.spec import Spec as Spec
 from .datamodules.step_pictures import StepPictureData as StepPictureData
 from .datasets.open import open_corpus as open_corpus
+from .datasets.public.catalog import DATA_SETS as DATA_SETS
+from .datasets.public.data_set import DataSet as DataSet
+from .datasets.public.source import Source as Source
 from .datasets.reader import Reader as Reader
+from .datasets.speech.read import read_speech as read_speech
 from .errors import UserError as UserError
 from .features.encoder import Encoder as Encoder
+from .features.transcription import transcribe as transcribe
 from .modules.base import RecipeModule as RecipeModule
 from .modules.flow_graph.base import FlowGraphModule as FlowGraphModule
 from .modules.flow_graph.joint.model import JointParser as JointParser
@@ -18,6 +23,7 @@ from .modules.flow_graph.paper.edge_parser import EdgeParser as EdgeParser
 from .modules.flow_graph.paper.tagger import Tagger as Tagger
 from .modules.generator.base import Generator as Generator
 from .modules.generator.copying.model import CopyGenerator as CopyGenerator
+from .modules.generator.narrated.model import NarratedGenerator as NarratedGenerator
 from .modules.generator.papers.recurrent import Mart as Mart
 from .modules.generator.papers.recurrent import TransformerXL as TransformerXL
 from .modules.generator.papers.structure_aware import StructureAware as StructureAware
@@ -46,6 +52,7 @@ from .registry import METRICS as METRICS
 from .registry import MODULES as MODULES
 from .registry import READERS as READERS
 from .registry import TASKS as TASKS
+from .reports.compare import compare as compare
 from .runs.scores import Scores as Scores
 from .schema import Change as Change
 from .schema import Corpus as Corpus

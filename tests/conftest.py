@@ -18,11 +18,13 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """Keeps the user's cache of features out of the tests, but not the downloaded models."""
+    """Keeps the user's features and data sets out of the tests, but not the downloaded models."""
     with pytest.MonkeyPatch.context() as patch:
         user_cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(user_cache / "huggingface")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("LIGHTNING_GSIR_MIRROR", str(tmp_path_factory.mktemp("no_mirror")))  # so nothing is fetched
         yield
 
 

@@ -2,6 +2,7 @@
 
 from toy import TINY_RETRIEVER
 
+from lightning_gsir.datasets.public.catalog import DATA_SETS
 from lightning_gsir.plugins import named_plugins
 from lightning_gsir.registry import REGISTRIES
 
@@ -14,6 +15,7 @@ TINY = {
     "mart": GENERATOR,
     "transformer_xl": GENERATOR,
     "structure_aware": GENERATOR,
+    "narrated": ["--model.samples=2", "--model.adapter_rank=2", "--data.clip_positions=3"],
     "template": [],
     "tagger": [],
     "parser": [],
@@ -52,6 +54,6 @@ def plain_trainer(**options):
 
 def forget_plugins():
     named_plugins.clear()
-    for registry in REGISTRIES.values():
+    for registry in (*REGISTRIES.values(), DATA_SETS):
         for name in set(registry) - registry.built_in:
             del registry._targets[name]

@@ -10,6 +10,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 
+from lightning_gsir.callbacks.checkpoints import BestCheckpoint
 from lightning_gsir.datamodules.loading import RecipeDataset
 from lightning_gsir.errors import UserError
 
@@ -30,6 +31,18 @@ def from_all_processes(trainer: Trainer, own: dict[int, Any]) -> dict[int, Any]:
     if trainer.world_size > 1:
         torch.distributed.all_gather_object(parts, own)
     return {key: value for part in parts for key, value in part.items()}
+
+
+def _require_validation(trainer: Trainer, data: Any) -> None:
+    """With nothing to validate on, Lightning only warns, and the whole training ends with no checkpoint."""
+    users = [saver for saver in trainer.checkpoint_callbacks if not isinstance(saver, BestCheckpoint)]
+    monitors = [str(getattr(saver, "monitor", "")) for saver in users]
+    own_loader = not trainer.fit_loop.epoch_loop.val_loop._data_source.is_module()
+    if (waiting := [name for name in monitors if name.startswith("val/")]) and not (own_loader or data.splits["val"]):
+        raise UserError(
+            f"A checkpoint is to be chosen by {waiting[0]}, but {data.corpus.path} has no validation split. "
+            "Hold training recipes aside for it, as with the data module's `holdout=0.1`."
+        )
 
 
 class TrainerSupport(Callback):
@@ -67,6 +80,7 @@ class TrainerSupport(Callback):
         self.data[0].seed, self.data[0].epoch = module.seed, checkpoint["epoch"] + 1
 
     def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        _require_validation(trainer, self.data[0])
         module.calibrate(self.data[0])
         for logger in trainer.loggers:
             logger.log_hyperparams(module.config())

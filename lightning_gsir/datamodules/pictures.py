@@ -62,7 +62,7 @@ class PictureData(RecipeData[B]):
     def idle_options(self) -> dict[str, str]:
         idle, stored = super().idle_options(), all(recipe.features for recipe in self.corpus.recipes)
         if not self.sees:
-            return idle | dict.fromkeys(("encoder", "fps"), "the model is blind")
+            return idle | dict.fromkeys(("encoder", "fps"), "the model sees no pictures")
         if self.encoder and canonical_name(self.encoder) != (made_by := self.store.encoder):
             idle["encoder"] = f"it has stored features of {made_by or 'an unnamed encoder'} (`extract` makes others)"
         if not (self.samples_by_rate and any(r.video or (r.features and r.features.fps) for r in self.corpus.recipes)):
@@ -85,7 +85,7 @@ class PictureData(RecipeData[B]):
 
     @property
     def sees(self) -> bool:
-        return not self._adopted or "picture_width" in self._adopted
+        return not self._adopted or self._adopted.sees
 
     def adopt(self, spec: Spec) -> None:
         self._adopted = spec
@@ -116,10 +116,10 @@ class PictureData(RecipeData[B]):
             for stale in ("store", *(("corpus", "splits", "_provenance") if spec.finetune != self.finetune else ())):
                 vars(self).pop(stale, None)
             self.encoder, self.fps, self.finetune = encoder, fps, spec.finetune
-        trained, given = spec.encoder, self.store.encoder
-        if (trained, spec["picture_width"]) != (given, self.store.width):
+        trained, width, given = spec.encoder, spec["picture_width"] - spec.speech_width, self.store.encoder
+        if (trained, width) != (given, self.store.width):
             raise UserError(
-                f"The model was trained on features of {trained or 'an unnamed encoder'} ({spec['picture_width']} "
+                f"The model was trained on features of {trained or 'an unnamed encoder'} ({width} "
                 f"wide), but {self.corpus.path} has those of {given or 'an unnamed encoder'} ({self.store.width} "
                 "wide). Use features of the model's own encoder."
             )

@@ -15,16 +15,17 @@ from torch import Tensor
 from lightning_gsir.console import note
 from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
-from lightning_gsir.datamodules.pictures import PictureData
 from lightning_gsir.datamodules.resident import Resident
 from lightning_gsir.datamodules.spec import Statistics, TextSpec
+from lightning_gsir.datamodules.speech import SpeechData
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.features.names import load_encoder
+from lightning_gsir.features.speech_rows import beside, in_shares
 from lightning_gsir.metrics.protocols import word_splitter
 from lightning_gsir.nn.procedures import Procedures
 from lightning_gsir.schema import Recipe, Step
-from lightning_gsir.text.text_statistics import recurring_sentences, word_rarity
+from lightning_gsir.text.text_statistics import recurring_sentences, telling_words, word_rarity
 from lightning_gsir.text.tokenizers import BOS, EOS, Tokenizer, TokenizerKind
 from lightning_gsir.video.rows import spread_times
 
@@ -35,12 +36,13 @@ _GPU_DECODED_TOGETHER = 256  # a token's time there goes by the number of operat
 
 class TextStatistics(Statistics):
     word_rarity: list[float] = Field(repr=False)  # each token's inverse document frequency
+    telling_words: dict[str, float] = Field({}, repr=False)  # of the speech
     timed_clips: list[bool] = []  # which kinds there were: rows over time, and one picture a step
 
 
 class ProcedureSpec(TextSpec):
     statistics: TextStatistics
-    picture_width: int | None = None  # None for a blind model
+    picture_width: int | None = None  # None for a model that takes no rows
     clip_positions: int
     text_positions: int
     ingredients: bool  # whether the model reads lists
@@ -65,12 +67,12 @@ class ProcedureBatch(Batch, Procedures):
         return [recipe.ingredients for recipe in self.shown for _ in recipe.steps]
 
 
-class ProcedureData(PictureData[ProcedureBatch]):
-    """Clips, ingredient lists and instructions.
+class ProcedureData(SpeechData[ProcedureBatch]):
+    """Clips, speech, ingredient lists and instructions.
 
     Args:
         ingredients: How the model is given the list. Published lists are often in the order of use, which leaks.
-        blind: Give the model no pictures, only the list and the steps' times.
+        blind: Give the model no pictures, only the list, the steps' times and any speech.
         clip_positions: The length of a clip in feature rows, plus two for its start and end tokens. Longer clips are
             sampled evenly.
         text_positions: The length of a training sentence in tokens, plus two for its start and end. Longer ones are
@@ -159,7 +161,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         listed = self.ingredients != "none" and any(recipe.ingredients for recipe in train)
         languages = {recipe.language for recipe in train}
         tokenizer = Tokenizer.train(self._texts(listed), self.tokenizer_kind, languages, self.min_count, self.pieces)
-        pictures = {} if self.blind else self.picture_spec()
+        pictures = self.picture_spec()
         return pictures | {
             **self._text_spec(tokenizer),
             "clip_positions": self.clip_positions,
@@ -192,7 +194,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
             "tokenizer": tokenizer.state(),
             "word_rarity": word_rarity(train, tokenizer),
             "recurring": recurring_sentences(train, self.recurring, known),
-        }
+        } | ({"telling_words": telling_words(train)} if self.hears else {})
 
     def _texts(self, with_names: bool) -> list[str]:
         train = self.splits["train"]
@@ -208,6 +210,7 @@ class ProcedureData(PictureData[ProcedureBatch]):
         return not self.blind and super().sees
 
     def prepare(self, recipes: list[Recipe]) -> None:
+        self.encode_speech(recipes)
         if self.sees:
             if self.spec.statistics.timed_clips == [True] and (
                 still := [r.id for r in recipes if not _has_timed_clips(r)]
@@ -266,11 +269,12 @@ class ProcedureData(PictureData[ProcedureBatch]):
         listed = [name for recipe in shown for name in recipe.ingredients]
         names = [self.tokenizer.encode(name) for name in listed]
         texts = [self._tokens(step) if training else [] for recipe in shown for step in recipe.steps]
-        clips = [self._clip(recipe, index) for recipe in recipes for index in range(len(recipe.steps)) if self.sees]
+        clips = [clip for recipe in recipes for clip in self._clips(recipe)]
         name_vectors = None
         if self.spec.name_vectors:
             vectors = np.array([self._name_vectors[name] for name in listed], np.float32)
-            name_vectors = torch.from_numpy(vectors.reshape(len(listed), self.spec.picture_width))
+            vectors = vectors.reshape(len(listed), self.spec.picture_width - self.spec.speech_width)
+            name_vectors = torch.from_numpy(np.pad(vectors, ((0, 0), (0, self.spec.speech_width))))
         return ProcedureBatch(
             step_counts=_lengths([recipe.steps for recipe in shown]),
             times=torch.tensor([span for recipe in shown for span in _relative_times(recipe.steps)]),
@@ -303,16 +307,21 @@ class ProcedureData(PictureData[ProcedureBatch]):
     def _tokens(self, step: Step) -> list[int]:
         return [BOS, *self.tokenizer.encode(step.text or "")[: self.spec.text_positions - 2], EOS]
 
-    def _clip(self, recipe: Recipe, index: int) -> Tensor:
-        read = partial(self._read_clip, recipe, index)
-        return self._on_device.get((recipe.id, index), read) if self._on_device else read()
+    def _clips(self, recipe: Recipe) -> list[Tensor]:
+        heard = self.speech_rows.clips(recipe) if self.speech_rows else [None] * len(recipe.steps)
+        reads = [partial(self._read_clip, recipe, *step) for step in enumerate(heard) if self.spec.picture_width]
+        kept = self._on_device
+        return [kept.get((recipe.id, index), read) if kept else read() for index, read in enumerate(reads)]
 
-    def _read_clip(self, recipe: Recipe, index: int) -> Tensor:
+    def _read_clip(self, recipe: Recipe, index: int, heard: np.ndarray | None) -> Tensor:
         statistics, step = self.spec.statistics, recipe.steps[index]
-        room = 1 if statistics.timed_clips == [False] else self.spec.clip_positions - 2
+        room = 1 if statistics.timed_clips == [False] and self.sees else self.spec.clip_positions - 2
+        if heard is not None and not self.sees:
+            return torch.from_numpy(in_shares(heard, min(len(heard), room)))
         if not self.finetune:
             rows = self.store.clip(recipe, index, statistics.fps)
-            return torch.from_numpy(rows[_evenly(len(rows), room)] if len(rows) > room else rows)
+            rows = rows[_evenly(len(rows), room)] if len(rows) > room else rows
+            return torch.from_numpy(rows if heard is None else beside(rows, heard))
         if recipe.video and step.start is not None and step.end is not None:
             count = min(room, max(1, round((step.end - step.start) * self.fps)))
             return self.picture_rows(recipe, spread_times(step.start, step.end, count))

@@ -33,6 +33,9 @@ class Spec(BaseModel):
     pretrained: bool = True  # False when all weights will come from a checkpoint, so that none need be downloaded
     encoder: str | None = None  # that made the pictures' features
     finetune: bool = False  # the model holds that encoder
+    hears: bool = False  # it was trained with speech
+    speech_encoder: str | None = None  # that made the speech's vectors
+    speech_width: int = 0  # so many of a row's columns, the last ones, are those
 
     @model_validator(mode="before")
     @classmethod
@@ -41,6 +44,11 @@ class Spec(BaseModel):
         kind: Any = cls.model_fields["statistics"].annotation
         statistics |= {name: values.pop(name) for name in values.keys() & kind.model_fields.keys()}
         return values | {"statistics": statistics}
+
+    @property
+    def sees(self) -> bool:
+        """Whether the model takes pictures."""
+        return bool(self.get("picture_width", 0) > self.speech_width)
 
     def state(self) -> dict[str, Any]:
         """As one flat dictionary of plain values, from which `Spec(**state)` makes it again."""

@@ -4,7 +4,7 @@ A key is visible if it stands before the first word, or no later than its query.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import torch
@@ -147,7 +147,7 @@ class Cache:
         queries = attention.by_head(queries.view(self.count, new, -1))
         return attention.mix(queries, keys[:, :, :end], values[:, :, :end], at, to[:, :end], self.first_word)
 
-    def select(self, rows: Tensor) -> "Cache":
+    def select(self, rows: Tensor) -> Self:
         """A cache of copies of those sequences."""
         return replace(
             self,

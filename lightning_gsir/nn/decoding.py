@@ -1,14 +1,26 @@
 """From a generator's logits to sentences: by search, or by sampling."""
 
 from collections.abc import Callable
+from typing import Any, Protocol, Self
 
 import torch
 from torch import Tensor
 
-from lightning_gsir.nn.attention import Cache
 from lightning_gsir.text.tokenizers import BOS, EOS, PAD, UNK
 
-Advance = Callable[[Tensor, Cache], Tensor]
+
+class Cache(Protocol):
+    """What a network keeps of `count` sequences, each with `written` tokens and `room` for so many in all."""
+
+    count: int
+    room: int
+    written: int
+    device: torch.device
+
+    def select(self, rows: Tensor) -> Self: ...
+
+
+Advance = Callable[[Tensor, Any], Tensor]
 """From each sequence's latest token (n,) to the logits of its next (n, vocabulary)."""
 
 

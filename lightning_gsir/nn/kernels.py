@@ -72,13 +72,20 @@ def _dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool
 
 
 def _attention(
-    query: Tensor, key: Tensor, value: Tensor, attn_mask: Any = None, dropout_p: float = 0, **rest: Any
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Any = None,
+    dropout_p: float = 0,
+    *,
+    scale: float | None = None,
+    **rest: Any,
 ) -> Tensor:
     """A CPU's fused attention is slower than two products and a softmax in training, in bfloat16 and for one query."""
     slow = query.requires_grad or query.dtype == torch.bfloat16 or query.shape[-2] == 1
-    if rest or not (slow and query.is_cpu and attn_mask is not None and attn_mask.is_floating_point()):
-        return F.scaled_dot_product_attention(query, key, value, attn_mask, dropout_p, **rest)
-    scores = (query * query.shape[-1] ** -0.5 @ key.mT).add_(attn_mask)
+    if any(rest.values()) or not (slow and query.is_cpu and attn_mask is not None and attn_mask.is_floating_point()):
+        return F.scaled_dot_product_attention(query, key, value, attn_mask, dropout_p, scale=scale, **rest)
+    scores = (query * (scale or query.shape[-1] ** -0.5) @ key.mT).add_(attn_mask)
     return _dropout(scores.softmax(-1), dropout_p) @ value
 
 

@@ -17,9 +17,14 @@ class StepFinder(Predictor):
 
     task = "step_finding"
 
-    def find_steps(self, video: str | Path) -> Recipe:
-        """The video as a recipe whose steps have `start` and `end`."""
-        return self.predict([video_recipe(video)], **self.own_features())[0]
+    def find_steps(self, video: str | Path | Recipe) -> Recipe:
+        """The video as a recipe whose steps have `start` and `end`. For a model that hears, a file is transcribed."""
+        recipe = video if isinstance(video, Recipe) else video_recipe(video)
+        if self.spec.hears and recipe is not video:
+            from lightning_gsir.features.transcription import transcribe
+
+            [recipe] = transcribe([recipe], device=str(self.device))
+        return self.predict([recipe], **self.own_features())[0]
 
 
 def sampled_timeline(

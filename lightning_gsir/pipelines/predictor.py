@@ -78,7 +78,7 @@ class Predictor:
 
     def own_features(self) -> dict[str, Any]:
         """The data options that give a raw video the features that the run was trained on. A blind run has none."""
-        if "picture_width" not in self.spec:
+        if not self.spec.sees:
             return {}
         if (encoder := self.spec.encoder) is None or not can_run(encoder):
             raise UserError(

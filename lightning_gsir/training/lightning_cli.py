@@ -111,6 +111,8 @@ class Setup(LightningCLI):
         ):
             name = unknown[1].replace("init_args.", "")
             name = f"{keys[0].split('.')[0]}.{name}" if keys and not name.startswith(tuple(owners)) else name
+            if name == "out":
+                return "`fit` writes to --run_dir, and takes no --out."
             return f"There is no option '{name}'. {did_you_mean(name, known)}"
         lines = error.splitlines()  # of a union's errors, listed with dashes, the first real type's was meant
         listed = (line for line in lines if line.lstrip().startswith("- ") and "NoneType" not in line)

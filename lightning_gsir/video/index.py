@@ -101,6 +101,8 @@ def _scan(path: Path, stretch: Stretch | None = None) -> tuple[Recording, list[S
                     last_picture_end = max(last_picture_end, end)
         recording.shown.sort()
         recording.keyframes.sort()
+        if recording.shown:  # FFmpeg misses the start of a Matroska file that has few frames before its sound
+            recording.origin = min(recording.origin, float(recording.shown[0] * (stream.time_base or 0)))
         if container.format.name in ANIMATIONS:
             del recording.keyframes[1:]
         recording.duration = _duration(stream, float(last_picture_end * (stream.time_base or 0)) - recording.origin)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.modules.generator.copying.consensus import choose_paragraph
+from lightning_gsir.modules.generator.consensus import choose_paragraph
 from lightning_gsir.modules.generator.copying.pointers import decode_with_pointers, encode_with_pointers
 from lightning_gsir.modules.generator.papers.word_vectors import read_word_vectors
 from lightning_gsir.text.tokenizers import UNK, Tokenizer

@@ -108,7 +108,7 @@ def test_predict_writes_every_recipe_and_scores_only_the_unseen(lightning, tmp_p
         ("mart", "--data.split_seed=1", "splits of its own"),
         ("mart", "--model.encoder_learning_rate=1", "without data.finetune"),
         ("procedure", "--data.name_prompt=NAME", "only SigLIP's features"),
-        ("template", "--data.encoder=pixels", "the model is blind"),
+        ("template", "--data.encoder=pixels", "the model sees no pictures"),
     ],
 )
 def test_an_option_without_effect_is_refused(lightning, small_demo, config, option, message):

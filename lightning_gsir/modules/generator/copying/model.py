@@ -12,7 +12,7 @@ from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureSpec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.base import Schedule
 from lightning_gsir.modules.generator.base import Generator
-from lightning_gsir.modules.generator.copying.consensus import choose_paragraph
+from lightning_gsir.modules.generator.consensus import choose_paragraph, gram_rarity
 from lightning_gsir.modules.generator.copying.decoder import CopyDecoder
 from lightning_gsir.modules.generator.copying.planner import Plan, Planner
 from lightning_gsir.modules.generator.copying.pointers import decode_with_pointers, encode_with_pointers
@@ -191,12 +191,7 @@ class CopyGenerator(Generator):
             [[tuple(word for i in tokens if i > UNK for word in words[i]) for tokens in step] for step in samples]
             for samples in (candidates, references)
         )
-        chosen = choose_paragraph(ours, theirs, self._rarity)
+        chosen = choose_paragraph(ours, theirs, partial(gram_rarity, self.spec))
         return [
             decode_with_pointers(self.tokenizer, step[k], names) for step, k in zip(candidates, chosen, strict=True)
         ]
-
-    def _rarity(self, gram: tuple[str, ...]) -> float:
-        """An n-gram's inverse document frequency, guessed from its words'."""
-        rarity = self.spec.statistics.word_rarity
-        return min(rarity[UNK], sum(rarity[i] for i in self.tokenizer.ids(gram)) + 0.7 * (len(gram) - 1))

@@ -8,6 +8,9 @@ from itertools import chain
 
 import numpy as np
 
+from lightning_gsir.datamodules.procedure import ProcedureSpec
+from lightning_gsir.text.tokenizers import UNK
+
 _ORDERS = 4
 _MOST_REPEATS = 4  # further repeats of an n-gram gain nothing
 _LENGTH_VARIANCE = 36
@@ -15,6 +18,12 @@ _SWEEPS = 3
 
 Words = tuple[str, ...]
 Samples = Sequence[Sequence[Words]]  # for each step, equally many sentences
+
+
+def gram_rarity(spec: ProcedureSpec, gram: Words) -> float:
+    """An n-gram's inverse document frequency, guessed from its words'."""
+    rarity = spec.statistics.word_rarity
+    return min(rarity[UNK], sum(rarity[i] for i in spec.built_tokenizer.ids(gram)) + 0.7 * (len(gram) - 1))
 
 
 def choose_paragraph(candidates: Samples, references: Samples, rarity: Callable[[Words], float]) -> list[int]:

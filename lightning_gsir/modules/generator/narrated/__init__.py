@@ -1,0 +1,1 @@
+"""Our generator on a pretrained language model."""
