@@ -37,4 +37,4 @@ rows:
     published: {bleu1: 40.2, bleu4: 8.3, meteor: 16.3, cider: 44.3}
   - name: both, blind
     config: structure_aware
-    options: {data.blind: true}
+    options: {data.blind: true, data.speech: none}

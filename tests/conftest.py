@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from language_models import write_language_models
 from tiny import forget_plugins
 
 from lightning_gsir.cli.main import main
@@ -25,6 +26,7 @@ def own_cache(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("LIGHTNING_GSIR_MIRROR", str(tmp_path_factory.mktemp("no_mirror")))  # so nothing is fetched
+        write_language_models()
         yield
 
 

@@ -1,5 +1,6 @@
 """For each packaged config, the options that make it train in a moment."""
 
+from language_models import FOLDER
 from toy import TINY_RETRIEVER
 
 from lightning_gsir.datasets.public.catalog import DATA_SETS
@@ -15,7 +16,7 @@ TINY = {
     "mart": GENERATOR,
     "transformer_xl": GENERATOR,
     "structure_aware": GENERATOR,
-    "narrated": ["--model.samples=2", "--model.adapter_rank=2", "--data.clip_positions=3"],
+    "narrated": [f"--model.language_model={FOLDER / 't5'}", "--model.samples=2"],
     "template": [],
     "tagger": [],
     "parser": [],

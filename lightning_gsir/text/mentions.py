@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from lightning_gsir.schema import Recipe
+from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.word_boundaries import WORD
 
 _ENDINGS = [  # an English noun's singular and plural end up the same
@@ -67,6 +67,15 @@ def first_mentions(recipe: Recipe) -> list[list[int]]:
         entering.append([index for index in names.mentioned(step.text or "") if index not in seen])
         seen.update(entering[-1])
     return entering
+
+
+def with_entering(recipe: Recipe, texts: list[str]) -> list[Step]:
+    """Steps with these texts, and where the recipe has a list, with their `first_mentions` as their ingredients."""
+    steps = [Step(text=text) for text in texts]
+    if recipe.ingredients:
+        for step, entering in zip(steps, first_mentions(recipe.model_copy(update={"steps": steps})), strict=True):
+            step.ingredients = entering
+    return steps
 
 
 @lru_cache(maxsize=100_000)

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from lightning_gsir.datasets.open import OPENING_OPTIONS, PLACES, open_with_options
+from lightning_gsir.datasets.speech.join import NO_SPEECH
 from lightning_gsir.datasets.splits import content_digest, has_splits, official_folds
 from lightning_gsir.errors import UserError, did_you_mean
 from lightning_gsir.identity import content_identity, digest, file_identity
@@ -62,6 +63,8 @@ def plan(experiment: Experiment, overlays: Sequence[str], typed: Options, out: P
         for name in shared.keys() - row.options.keys() - takes[row.name]:
             if name.startswith("model."):  # such as a width, in a table with a template
                 del options[name]
+        if row.options.get("data.speech") == NO_SPEECH:  # the table's transcripts are for its other rows
+            options["data.speech"] = NO_SPEECH
         layers = [*map(read_config, configs)]
         settings = {name: value for layer in layers for name, value in flat_settings(layer).items()} | options
         corpus, content = opened(json.dumps({n[5:]: v for n, v in settings.items() if _is_for_the_reader(n)}))

@@ -83,6 +83,13 @@ def test_resuming_repeats_an_unbroken_run_whatever_the_seed_then(toy):
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
 
 
+def test_a_checkpoint_that_would_never_be_saved_is_refused(tmp_path):
+    records = [record | {"split": record["split"].replace("val", "train")} for record in toy_records()]
+    data = GsirData(write_toy(tmp_path / "no-val", records))
+    with pytest.raises(UserError, match="holdout"):
+        plain_trainer(callbacks=[ModelCheckpoint(monitor="val/r1", mode="max")]).fit(retriever(data), data)
+
+
 def test_our_fit_changes_no_result(toy):
     data, best = GsirData(toy, batch_size=2), ModelCheckpoint(monitor="val/r1", mode="max", save_top_k=-1)
     plain_trainer(callbacks=[best], max_epochs=5).fit(retriever(data), data)

@@ -3,6 +3,7 @@
 Agreement is CIDEr-D's: a cosine of clipped n-gram counts, weighted by rarity, with a penalty on the length.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
 
@@ -17,13 +18,29 @@ _LENGTH_VARIANCE = 36
 _SWEEPS = 3
 
 Words = tuple[str, ...]
-Samples = Sequence[Sequence[Words]]  # for each step, equally many sentences
+Samples = Sequence[Sequence[Words]]  # for each step its sentences; as references, equally many
 
 
 def gram_rarity(spec: ProcedureSpec, gram: Words) -> float:
     """An n-gram's inverse document frequency, guessed from its words'."""
     rarity = spec.statistics.word_rarity
     return min(rarity[UNK], sum(rarity[i] for i in spec.built_tokenizer.ids(gram)) + 0.7 * (len(gram) - 1))
+
+
+def agreement(sentences: Sequence[Words], rarity: Callable[[Words], float]) -> np.ndarray:
+    """For each of one step's sampled sentences, its summed agreement with the others."""
+    columns: dict[Words, int] = {}
+    copies = Counter(sentences)
+    step = _Step(list(copies), columns, grow=True)
+    weighted, orders = step.counts * [rarity(gram) for gram in columns], np.array([len(gram) for gram in columns])
+    pairs = np.zeros((len(copies), len(copies)))
+    for order in range(1, _ORDERS + 1):
+        own = weighted[:, orders == order]
+        norms = np.linalg.norm(own, axis=1).clip(1e-9)
+        pairs += np.array([(np.minimum(row, own) * own).sum(1) for row in own]) / np.outer(norms, norms)
+    pairs *= np.exp(-((step.lengths[:, None] - step.lengths) ** 2) / (2 * _LENGTH_VARIANCE))
+    totals = dict(zip(copies, pairs @ list(copies.values()) - pairs.diagonal(), strict=True))
+    return np.array([totals[words] for words in sentences])
 
 
 def choose_paragraph(candidates: Samples, references: Samples, rarity: Callable[[Words], float]) -> list[int]:

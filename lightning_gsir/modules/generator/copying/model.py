@@ -21,7 +21,7 @@ from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.nn.decoding import sample, search
 from lightning_gsir.nn.packing import on_device
 from lightning_gsir.schema import Recipe, Step
-from lightning_gsir.text.mentions import IngredientNames, first_mentions
+from lightning_gsir.text.mentions import IngredientNames, with_entering
 from lightning_gsir.text.tokenizers import BOS, EOS, UNK
 
 _CANDIDATE_TEMPERATURE, _REFERENCE_TEMPERATURE = 0.5, 1.0
@@ -152,11 +152,7 @@ class CopyGenerator(Generator):
             if not all(texts):
                 written = self._write(plan.of_recipe(len(steps), len(texts)), self._names(recipe))
                 texts = [text or new for text, new in zip(texts, written, strict=True)]
-            own = [Step(text=text) for text in texts]
-            if recipe.ingredients:
-                for step, entering in zip(own, first_mentions(recipe.model_copy(update={"steps": own})), strict=True):
-                    step.ingredients = entering
-            steps += own
+            steps += with_entering(recipe, texts)
         if self.needs:
             logits, later, earlier = self.needs(plan, torch.cat(classes), batch)
             linked = (logits > 0).cpu().numpy()

@@ -1,6 +1,7 @@
 """A pretrained language model of either kind, encoder-decoder or decoder-only, that continues prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -72,12 +73,12 @@ class LanguageModel(nn.Module):
             inject_adapter_in_model(adapters, self.model)
         for words in self.model.get_input_embeddings(), self.model.get_output_embeddings():
             words.requires_grad_(False)
+        self._known: dict[str, list[int]] = {}
         self.end = self.tokenizer.eos_token_id
         self.start = config.decoder_start_token_id if self.has_encoder else self.encode("instruction:")[-1]
         self.prompt_end = [self.end] if self.has_encoder else self.encode("instruction:")[:-1]
         self.window: int = getattr(config, "max_position_embeddings", None) or 2**20
         self.vocabulary, self.width = self.model.get_output_embeddings().weight.shape[0], config.hidden_size
-        self._known: dict[str, list[int]] = {}
 
     def encode(self, text: str) -> list[int]:
         """As in the middle of a line. A user's text stays text, even if it spells a special token."""
@@ -122,6 +123,16 @@ class LanguageModel(nn.Module):
             states |= {index: own[: len(prompts[index])] for index, own in zip(group, encoded, strict=True)}
         whole = torch.cat([states[index] for index in range(len(prompts))])
         return F.pad(whole, (0, 0, 0, -len(whole) % (8 * _PADDED_TO)))[None]
+
+    @contextmanager
+    def converting_once(self) -> Iterator[None]:
+        """For decoding. Autocast keeps its copy only of trainable weights, and converts the others for every token."""
+        frozen = [weights.requires_grad_(True) for weights in self.parameters() if not weights.requires_grad]
+        try:
+            yield
+        finally:
+            for weights in frozen:
+                weights.requires_grad_(False)
 
     def begin(self, prompts: list[Tensor], encoded: Tensor | None, room: int) -> Sentences:
         """An empty sentence for each prompt."""

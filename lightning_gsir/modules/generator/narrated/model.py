@@ -14,15 +14,16 @@ from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureData, 
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.base import Schedule
 from lightning_gsir.modules.generator.base import Generator
-from lightning_gsir.modules.generator.consensus import choose_paragraph, gram_rarity
+from lightning_gsir.modules.generator.consensus import agreement, choose_paragraph, gram_rarity
 from lightning_gsir.modules.generator.narrated.language_model import LanguageModel, Sentences
 from lightning_gsir.modules.generator.narrated.prompts import Prompt, Prompter
 from lightning_gsir.nn.decoding import sample, search
-from lightning_gsir.schema import Recipe, Step
-from lightning_gsir.text.mentions import first_mentions
+from lightning_gsir.schema import Step
+from lightning_gsir.text.mentions import with_entering
 from lightning_gsir.text.tokenizers import BOS, EOS, SPECIALS, UNK
 
 _TEMPERATURE = 0.8
+_GOOD_ENOUGH = 0.65  # of the best agreement among a step's sentences
 _STEPS_AT_ONCE = 10  # in decoding, where each sentence attends over all of their prompts
 _MOST_UNKNOWN = 0.05  # of the training sentences' tokens
 
@@ -132,11 +133,12 @@ class NarratedGenerator(Generator):
 
     def describe(self, batch: ProcedureBatch) -> list[Step]:
         prompts, steps = self.prompts(batch), list[Step]()
-        self._say_if_shortened(prompts, "steps")
+        self._say_if_shortened(prompts, "steps of a batch")
         vectors = self._vectors(batch, prompts)
-        for recipe in batch.shown:
-            own = slice(len(steps), len(steps) + len(recipe.steps))
-            steps += _with_entering(recipe, self._choose(self.candidates(prompts[own], vectors[own])))
+        with self.language_model.converting_once():
+            for recipe in batch.shown:
+                own = slice(len(steps), len(steps) + len(recipe.steps))
+                steps += with_entering(recipe, self._choose(self.candidates(prompts[own], vectors[own])))
         return steps
 
     def candidates(self, prompts: list[Prompt], vectors: list[Tensor]) -> list[list[str]]:
@@ -170,15 +172,14 @@ class NarratedGenerator(Generator):
 
         return advance
 
-    def _choose(self, candidates: list[list[str]]) -> list[str]:
-        words = [[tuple(self.tokenizer.split(text)) for text in step] for step in candidates]
-        chosen = choose_paragraph(words, words, partial(gram_rarity, self.spec))
-        return [step[index] for step, index in zip(candidates, chosen, strict=True)]
-
-
-def _with_entering(recipe: Recipe, texts: list[str]) -> list[Step]:
-    steps = [Step(text=text) for text in texts]
-    if recipe.ingredients:
-        for step, entering in zip(steps, first_mentions(recipe.model_copy(update={"steps": steps})), strict=True):
-            step.ingredients = entering
-    return steps
+    def _choose(self, samples: list[list[str]]) -> list[str]:
+        """The best paragraph of sentences that are good on their own: it alone would move a food to the wrong step."""
+        rarity = partial(gram_rarity, self.spec)
+        words = [[tuple(self.tokenizer.split(text)) for text in step] for step in samples]
+        good = []
+        for scores in (agreement(step, rarity).clip(min=0) for step in words):
+            good.append([i for i in np.argsort(-scores, kind="stable") if scores[i] >= _GOOD_ENOUGH * scores.max()])
+        chosen = choose_paragraph(
+            [[step[i] for i in own] for step, own in zip(words, good, strict=True)], words, rarity
+        )
+        return [step[own[place]] for step, own, place in zip(samples, good, chosen, strict=True)]
