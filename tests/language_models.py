@@ -7,10 +7,17 @@ from filelock import FileLock
 FOLDER = Path(__file__).parent.parent / ".pytest_cache" / "language_models"
 TOKENS = {"vocab_size": 32_128, "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": 0}
 SIZES = {
-    "t5": dict(d_model=16, d_kv=8, d_ff=32, num_layers=1, num_heads=2, decoder_start_token_id=0),
-    "bart": dict(d_model=16, encoder_layers=1, decoder_layers=1, encoder_ffn_dim=8, decoder_ffn_dim=8, init_std=0.3),
-    "gpt2": dict(n_embd=16, n_layer=1, n_head=2, initializer_range=0.3),
-    "llama": dict(hidden_size=16, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2),
+    "t5": {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 0},
+    "bart": {
+        "d_model": 16,
+        "encoder_layers": 1,
+        "decoder_layers": 1,
+        "encoder_ffn_dim": 8,
+        "decoder_ffn_dim": 8,
+        "init_std": 0.3,
+    },
+    "gpt2": {"n_embd": 16, "n_layer": 1, "n_head": 2, "initializer_range": 0.3},
+    "llama": {"hidden_size": 16, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2},
 }
 
 

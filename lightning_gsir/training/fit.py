@@ -9,6 +9,7 @@ from typing import Any
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import BatchSizeFinder, LearningRateFinder
 from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.trainer.connectors.checkpoint_connector import _CheckpointConnector
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from lightning_gsir.callbacks.checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
@@ -80,6 +81,12 @@ def fit(
     return Results(metrics, run.path)
 
 
+class _NamedCheckpointsOnly(_CheckpointConnector):
+    """Under SLURM, Lightning would load any requeued job's `hpc_ckpt` from the current folder, even to test it."""
+
+    _hpc_resume_path = None
+
+
 def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:
     given, bar = options.get("callbacks") or [], options.get("enable_progress_bar")
     ours = {
@@ -90,6 +97,7 @@ def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:
         trainer = Trainer(**{**options, **ours})
     except (MisconfigurationException, ValueError, ImportError) as error:
         raise UserError(f"trainer: {error}") from None
+    trainer._checkpoint_connector = _NamedCheckpointsOnly(trainer)
     if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
     return trainer
