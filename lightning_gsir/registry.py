@@ -148,6 +148,7 @@ ENCODERS = Registry(  # any other name is taken as a timm model's
     "features",
     pixels=("pixels:PixelEncoder", "A thumbnail of the picture; needs no download"),
     siglip=("siglip:SiglipEncoder", "SigLIP, whose pictures can be compared with text"),
+    siglip2=("siglip:Siglip2Encoder", "SigLIP 2, which reads many languages"),
 )
 METRICS = Registry("metric", "metrics")  # further scores, added to those of a task's callback
 CALLBACKS = Registry("callback", "callbacks")  # a plugin's Lightning callbacks, so that a config may name them

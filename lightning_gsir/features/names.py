@@ -1,15 +1,18 @@
 """Encoders by name."""
 
 import inspect
+import re
 from pathlib import Path
 
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.files import visible_files
+from lightning_gsir.files import read_json, visible_files
 from lightning_gsir.identity import content_identity, digest
 from lightning_gsir.registry import ENCODERS
 
 TIMM = "timm/"
-LOCAL_WEIGHTS = "local-dir:"
+LOCAL_WEIGHTS, HUB = "local-dir:", "hf-hub:"
+# Other names of the form OWNER/NAME may only say where stored features came from, so they need `hf-hub:` to be run.
+_WELL_KNOWN = re.compile(r"(google/siglip|openai/clip-|laion/CLIP-|facebook/metaclip)[\w.-]*")
 
 
 def canonical_name(name: str) -> str:
@@ -28,7 +31,7 @@ def canonical_name(name: str) -> str:
 
 def can_run(name: str) -> bool:
     """False for a canonical name that only says where stored features came from."""
-    return name.startswith((TIMM, LOCAL_WEIGHTS, "hf-hub:")) or name in list(ENCODERS)
+    return name.startswith((TIMM, LOCAL_WEIGHTS, HUB)) or name in list(ENCODERS) or _is_for_transformers(name)
 
 
 def defining_files(name: str) -> list[Path]:
@@ -47,11 +50,36 @@ def encoder_identity(name: str, cache: Path | None = None) -> str:
     return digest(contents) if name.startswith(LOCAL_WEIGHTS) else digest(name, *contents.values())
 
 
+def reads_text(name: str) -> bool:
+    """Whether the encoder of this canonical name has a text side. No weights are loaded."""
+    return hasattr(ENCODERS[name], "encode_text") if name in list(ENCODERS) else _is_for_transformers(name)
+
+
+def _is_for_transformers(name: str) -> bool:
+    """A folder or repository says by its `config.json` whether it is for transformers or for timm."""
+    if name.startswith(LOCAL_WEIGHTS):
+        config = Path(name.removeprefix(LOCAL_WEIGHTS), "config.json")
+    elif name.startswith(HUB) and "@" not in name:  # with a revision, it is in timm's spelling
+        from huggingface_hub import hf_hub_download
+
+        from lightning_gsir.nn.hub import fetching
+
+        with fetching(name):
+            config = Path(hf_hub_download(name.removeprefix(HUB), "config.json"))
+    else:
+        return bool(_WELL_KNOWN.fullmatch(name))
+    return config.is_file() and "architecture" not in read_json(config)
+
+
 def load_encoder(name: str, pretrained: bool = True) -> Encoder:
-    """A registered encoder, or else the timm model of that name."""
+    """A registered encoder, or else the model of that name from transformers or timm."""
     name = canonical_name(name)
     if name in list(ENCODERS):
         encoder = ENCODERS[name](pretrained=pretrained)
+    elif _is_for_transformers(name):
+        from lightning_gsir.features.two_towers import TwoTowerEncoder
+
+        encoder = TwoTowerEncoder(name.removeprefix(LOCAL_WEIGHTS).removeprefix(HUB), pretrained)
     else:
         from lightning_gsir.features.timm_encoder import TimmEncoder
 

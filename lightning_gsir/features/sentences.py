@@ -9,6 +9,7 @@ import torch
 from torch.nn.functional import normalize
 
 from lightning_gsir.console import progress
+from lightning_gsir.features.text_encoder import TextEncoder
 from lightning_gsir.nn.devices import fast_type
 from lightning_gsir.nn.hub import from_hub
 
@@ -17,7 +18,7 @@ MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 _BATCH = 64
 
 
-class SentenceEncoder:
+class SentenceEncoder(TextEncoder):
     """The mean of a transformer's token vectors, which is what sentence-transformers' models are trained to give."""
 
     def __init__(self, name: str = DEFAULT_MODEL, device: str | torch.device = "cpu") -> None:
@@ -29,8 +30,14 @@ class SentenceEncoder:
         return from_hub("AutoTokenizer", self.name), model
 
     @property
-    def width(self) -> int:
+    def width(self) -> int:  # type: ignore[override]
         return int(self._model[1].config.hidden_size)
+
+    def text_vectors(self, texts: list[str], device: str | torch.device) -> np.ndarray:
+        self.device = torch.device(device)
+        self._model[1].to(self.device, fast_type(self.device))
+        with torch.autocast(self.device.type, enabled=False):  # a trainer's mixed precision must not reach the cache
+            return self.encode(texts)
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> np.ndarray:

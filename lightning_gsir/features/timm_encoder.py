@@ -24,6 +24,7 @@ def _check_name(name: str) -> None:
         return
     hint = did_you_mean(name, [*ENCODERS, *known, *timm.list_models(pretrained=False)])
     hint = hint if hint.startswith("Did you mean") else f"Use {', '.join(ENCODERS)} or a name such as resnet50.a1_in1k."
+    hint = f"If it is on the Hugging Face Hub, write hf-hub:{name}." if "/" in name else hint
     raise UserError(f"'{name}' is not an encoder that can be run here: no timm model or plugin has that name. {hint}")
 
 
