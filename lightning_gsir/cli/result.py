@@ -15,6 +15,7 @@ class Result:
 
     value: Any
     view: Sequence[RenderableType]
+    exit_code: int = 0
 
 
 def table(title: str | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
