@@ -12,6 +12,7 @@ import snowballstemmer
 from lightning_gsir.metrics.meteor.paraphrases import read_paraphrases
 
 _FOLDER = Path(next(iter(pycocoevalcap.meteor.__path__)))
+_JAR, _PARAPHRASES = _FOLDER / "meteor-1.5.jar", _FOLDER / "data" / "paraphrase-en.gz"
 _ENDINGS = [  # WordNet's rules from an inflected form to its base, for nouns, verbs and adjectives
     *(("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("men", "man")),
     *(("ies", "y"), ("es", "e"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")),
@@ -28,11 +29,15 @@ class Lexicon:
         self.function_words = set(word_list("function/english.words"))
         self.same_stem = _sharing({word: [stemmer.stemWord(word)] for word in vocabulary})
         self.synonyms = _sharing({word: _senses(word) for word in vocabulary})
-        self.paraphrases = read_paraphrases(_FOLDER / "data" / "paraphrase-en.gz", sentences)
+        self.paraphrases = read_paraphrases(_PARAPHRASES, sentences)
+
+
+def missing_files() -> list[str]:
+    return [file.name for file in (_JAR, _PARAPHRASES) if not file.is_file()]
 
 
 def word_list(name: str) -> list[str]:
-    with ZipFile(_FOLDER / "meteor-1.5.jar") as jar:
+    with ZipFile(_JAR) as jar:
         return jar.read(name).decode().splitlines()
 
 
