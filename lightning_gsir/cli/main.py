@@ -33,6 +33,7 @@ COMMANDS = {
     "describe": "Turn a video into timed steps",
     "illustrate": "Find a picture in a video for each step of a recipe",
     "report": "Write one HTML page about a run",
+    "doctor": "Show what this machine has, and check every config on its device",
 }
 _TRAINER_COMMANDS = ("fit", "validate", "test", "predict")
 _OPEN_ENDED = (*_TRAINER_COMMANDS, "reproduce")  # these hand further options on to LightningCLI
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif name == "--version":
             print(__version__)
         elif name in COMMANDS:
-            _run(parse(name, options))
+            return _run(parse(name, options))
         else:
             raise UserError(f"There is no command '{name}'. {did_you_mean(name, COMMANDS)}")
     except BrokenPipeError:  # as under `| head`
@@ -96,7 +97,7 @@ def parse(name: str, options: list[str]) -> argparse.Namespace:
     return args
 
 
-def _run(args: argparse.Namespace) -> None:
+def _run(args: argparse.Namespace) -> int:
     tune_process()
     with only_results_on_stdout():
         if args.plugin and args.command in _OPEN_ENDED:
@@ -106,6 +107,7 @@ def _run(args: argparse.Namespace) -> None:
         result = args.run(args)
     if is_first_process():
         _print(result, args.json)
+    return result.exit_code
 
 
 def _print(result: Any, as_json: bool) -> None:
