@@ -93,6 +93,7 @@ class Step(Record):
     ingredients: list[Index] | None = None  # None where the structure is not annotated
     needs: list[Index] | None = None
     source: Literal["heard", "seen"] | None = None  # what `describe` wrote the text from: speech or pictures
+    confidence: float | None = Field(None, ge=0, le=1)  # an aligner's, in these times or in there being none
     extra: dict[str, Any] = {}  # as a recipe's
 
     @model_validator(mode="after")

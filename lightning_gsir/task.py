@@ -43,6 +43,10 @@ class Task:
         """Whether `lightning score` should call `score` for predictions that are not from a run of this task."""
         return False
 
+    def claims(self, predictions: list[Recipe]) -> bool:
+        """Whether `lightning score` should call no other task, since these repeat what the others would predict."""
+        return False
+
     def examples(self, lines: list[Any], gold: dict[str, Recipe], folder: Path, most: int | None) -> list[Example]:
         """For the report: at `most` so many, from the lines of `predictions.jsonl`, whose paths lead from `folder`."""
         return step_examples([Recipe.parse(line, str(folder)) for line in lines[:most]], gold)

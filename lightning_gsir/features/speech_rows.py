@@ -50,14 +50,14 @@ class SpeechRows:
 
     def clips(self, recipe: Recipe) -> list[np.ndarray]:
         """For each step (phrases, width), or one row of zeros for silence."""
-        speech, vectors = self._read(recipe)
+        speech, vectors = self.read(recipe)
         silence = np.zeros((1, vectors.shape[1]), np.float32)
         return [vectors[own].astype(np.float32) if own else silence for own in in_steps(recipe, speech)]
 
     def main_axes(self, recipes: Sequence[Recipe]) -> list[list[float]]:
         """The mean of their phrases' vectors, then the directions in which those vary most."""
         self.prepare(recipes)
-        vectors = np.concatenate([self._read(recipe)[1] for recipe in recipes]).astype(np.float64)
+        vectors = np.concatenate([self.read(recipe)[1] for recipe in recipes]).astype(np.float64)
         axes = np.linalg.eigh(np.cov(vectors.T, bias=True))[1].T[::-1][:_AXES]
         return np.vstack([vectors.mean(0), axes]).round(4).tolist()
 
@@ -66,7 +66,7 @@ class SpeechRows:
 
         Given whole vectors, a step finder learns the dishes of its few videos, and not how cooks talk.
         """
-        (speech, vectors), (mean, *axes) = self._read(recipe), np.array(main_axes, np.float32)
+        (speech, vectors), (mean, *axes) = self.read(recipe), np.array(main_axes, np.float32)
         sums, counts = np.zeros((rows, len(axes)), np.float32), np.zeros((rows, 1), np.float32)
         for line, vector in zip(speech, (vectors - mean) @ np.transpose(axes), strict=True):
             first = int((line.start or 0) * fps)
@@ -77,7 +77,8 @@ class SpeechRows:
         columns = sums / counts.clip(min=1), 0.2 * (counts > 0), 0.15 * lateness  # each varies about as much
         return np.hstack(columns, dtype=np.float32)
 
-    def _read(self, recipe: Recipe) -> tuple[list[Utterance], np.ndarray]:
+    def read(self, recipe: Recipe) -> tuple[list[Utterance], np.ndarray]:
+        """Its phrases, and a vector for each."""
         if recipe.id not in self._known:
             speech = phrases(recipe)
             self._known[recipe.id] = speech, np.load(self._path([line.text for line in speech]))
