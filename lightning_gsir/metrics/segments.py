@@ -29,6 +29,21 @@ def overlaps(predicted: Sequence[Span], gold: Sequence[Span], smoothing: float =
     return np.divide(intersection, union, out=same_instant.astype(float), where=union > 0)
 
 
+def nearest_steps(predicted: Sequence[Step], gold: Sequence[Step]) -> list[tuple[int, float]]:
+    """For each predicted step, the true step that it overlaps most or else lies nearest to, and that overlap.
+
+    Without times to compare, it is the first, with no overlap.
+    """
+    timed = [index for index, step in enumerate(gold) if spans([step])]
+    theirs, nearest = np.reshape(spans(gold), (-1, 2)), []
+    for own in (spans([step]) for step in predicted):
+        if own and timed:
+            [(start, end)], [overlap] = own, overlaps(own, theirs.tolist())
+            best = overlap.argmax() if overlap.any() else np.maximum(theirs[:, 0] - end, start - theirs[:, 1]).argmin()
+        nearest.append((timed[best], float(overlap[best])) if own and timed else (0, 0.0))
+    return nearest
+
+
 def segment_counts(predicted: Sequence[Span], gold: Sequence[Span], threshold: float = 0.5) -> Counts:
     """The largest one-to-one matching of spans whose intersection over union is `threshold` or more."""
     close = overlaps(predicted, gold) >= threshold - ROUNDING

@@ -14,8 +14,9 @@ from PIL import Image
 from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_json_lines
+from lightning_gsir.metrics.segments import nearest_steps, spans
 from lightning_gsir.registry import TASKS
-from lightning_gsir.reports.page import render
+from lightning_gsir.reports.span_bars import span_figures, told_times
 from lightning_gsir.reports.structure_svg import structure_svg
 from lightning_gsir.runs.folder import PREDICTIONS_FILE, Run
 from lightning_gsir.schema import Corpus, Picture, Recipe, Step
@@ -84,11 +85,16 @@ def step_examples(predictions: list[Recipe], gold: dict[str, Recipe]) -> list[Ex
     for recipe in predictions:
         true, images = gold[recipe.id], [s if (s := shown.get(p)) and s.image else None for p in pictures[recipe.id]]
         given = _times(recipe) == _times(true)
+        said = _said(true, None if given else recipe.steps) if true.speech else []
+        told = [_describe(step, with_times=not (given and step.text)) for step in recipe.steps]
+        groups = _by_true_step(recipe, true)
+        if groups != [[index] for index in range(len(groups))]:  # then the bars' numbers are not the rows'
+            told = [f"{number}. {text}" for number, text in enumerate(told, 1)]
         columns: dict[str, list[Any]] = {
-            "step": [str(number + 1) for number in range(max(len(recipe.steps), len(true.steps)))],
-            "picture": images,
-            **({"said": _said(true, None if given else recipe.steps)} if true.speech else {}),
-            "predicted": [_describe(step, with_times=not (given and step.text)) for step in recipe.steps],
+            "step": [str(number + 1) for number in range(max(len(groups), len(true.steps)))],
+            "picture": [images[own[0]] if own else None for own in groups],
+            **({"said": [" ".join(said[i] for i in own if i < len(said)) for own in groups]} if true.speech else {}),
+            "predicted": ["\n".join(told[index] for index in own) for own in groups],
             "reference": [_describe(step) for step in true.steps],
         }
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip_longest(*columns.values())]
@@ -96,9 +102,7 @@ def step_examples(predictions: list[Recipe], gold: dict[str, Recipe]) -> list[Ex
             ours, theirs = (json.dumps(getattr(each, name), ensure_ascii=False) for each in (recipe, true))
             if getattr(recipe, name) and ours != theirs:
                 rows.append(dict.fromkeys(columns) | {"step": name, "predicted": ours, "reference": theirs})
-        drawn: dict[str, str | None] = {}
-        if not given and (found := _timeline(recipe, true)):
-            drawn = {"predicted times": found, "reference times": _timeline(true, true)}
+        drawn: dict[str, str | None] = {} if given else dict(span_figures(recipe, true))
         if predicted := structure_svg(recipe):
             drawn |= {"predicted structure": predicted}
         if given or predicted:
@@ -125,18 +129,21 @@ def _said(true: Recipe, steps: list[Step] | None) -> list[str]:
     return said_in_steps(true.model_copy(update={"steps": steps})) if true.speech[0].step is None and steps else []
 
 
-def _timeline(recipe: Recipe, true: Recipe) -> str | None:
-    """On a scale that depends only on the true recipe, so that several runs' timelines line up."""
-    seconds = true.duration or 1.05 * max((step.end or 0 for step in true.steps), default=0)
-    bars = [
-        (number, round(100 * step.start / seconds, 2), round(100 * step.end / seconds, 2), _describe(step))
-        for number, step in enumerate(recipe.steps, 1)
-        if seconds and step.start is not None and step.end is not None
-    ]
-    return render("timeline.svg", bars=bars) if bars else None
+def _by_true_step(predicted: Recipe, true: Recipe) -> list[list[int]]:
+    """For each row, the predicted steps that stand in it.
+
+    Found steps go beside the true step that is nearest in time, so that one too many shifts no other.
+    """
+    texts = [step.text for step in predicted.steps]
+    were_given = _times(predicted) == _times(true) or (all(texts) and texts == [step.text for step in true.steps])
+    if were_given or not spans(true.steps) or len(spans(predicted.steps)) < len(predicted.steps):
+        return [[index] for index in range(len(predicted.steps))]
+    rows: list[list[int]] = [[] for _ in true.steps]
+    for index, (nearest, _) in enumerate(nearest_steps(predicted.steps, true.steps)):
+        rows[nearest].append(index)
+    return rows
 
 
 def _describe(step: Step, with_times: bool = True) -> str:
-    times = f"({step.start:.1f}–{step.end:.1f} s)" if step.start is not None and step.end is not None else ""
     extra = json.dumps(step.extra, ensure_ascii=False) * bool(step.extra)
-    return " ".join(filter(None, [step.text or step.label, times * with_times, extra]))
+    return " ".join(filter(None, [step.text or step.label, told_times(step) * with_times, extra]))

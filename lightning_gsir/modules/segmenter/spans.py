@@ -36,7 +36,10 @@ def best_spans(gains: np.ndarray, gaps: bool) -> list[RowSpan]:
 
 def resample(timeline: Tensor, rows: int) -> Tensor:
     """(T, width) to (rows, width), each row the mean of those that it overlaps."""
-    return timeline if rows == len(timeline) else adaptive_avg_pool1d(timeline.T[None], rows)[0].T.contiguous()
+    if rows == len(timeline):
+        return timeline
+    columns = (timeline.cpu() if timeline.is_mps else timeline).T[None]  # MPS pools only to sizes that divide
+    return adaptive_avg_pool1d(columns, rows)[0].T.contiguous().to(timeline.device)
 
 
 def in_seconds(spans: list[RowSpan], row_seconds: float) -> list[tuple[float, float]]:
