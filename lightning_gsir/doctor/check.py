@@ -8,10 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import RLock
 from time import monotonic
 from typing import Any
 
 import torch
+from tqdm import tqdm
 
 from lightning_gsir.console import note
 from lightning_gsir.doctor.kitchen import write_kitchen
@@ -124,6 +126,7 @@ def _serve(connection: Any, kitchen: Path, threads: int, prepare: Callable[[], N
     os.environ["HF_HUB_OFFLINE"] = "1"
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", str(threads))
     torch.set_num_threads(min(threads, torch.get_num_threads()))
+    tqdm.set_lock(RLock())  # its own lock is a semaphore, which a killed process would leave behind
     prepare()
     from huggingface_hub import constants
 

@@ -43,8 +43,8 @@ class Trial:
 
 def run_trial(name: str, variant: Variant, kitchen: Path, scratch: Path, reference: Trial | None) -> Trial:
     """Given a `reference`, it trains for as many updates as that did, and is tested with that one's weights."""
-    config = read_config(name)
-    setup = Setup([config, *[read_config("fast")] * variant.fast, _shrunk(config, kitchen, scratch)], [])
+    config, overlays = read_config(name), [read_config("fast")] if variant.fast else []
+    setup = Setup([config, *overlays, _shrunk(config, kitchen, scratch)], [])
     data = setup.datamodule
     model = setup.classes["model"](spec=data.spec, **setup.model_options)
     followed, training = reference and reference.training, None
