@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from lightning_gsir.modules.generator.copying.planner import Plan
 from lightning_gsir.modules.generator.embedding import Sizes
-from lightning_gsir.nn.packing import take
+from lightning_gsir.nn.packing import counting, owners, take
 from lightning_gsir.nn.procedures import Procedures
 
 NEW = 0  # the class of every sentence that does not recur
@@ -63,10 +63,10 @@ class Needs(nn.Module):
 
     def forward(self, plan: Plan, classes: Tensor, batch: Procedures) -> tuple[Tensor, np.ndarray, np.ndarray]:
         """A logit for each pair of a step and an earlier one; the step's index in the batch; the earlier's number."""
-        later, earlier = batch.for_each_step(batch.step_counts)
-        later, earlier = later[earlier < later], earlier[earlier < later]
+        later, number = owners(batch.step_numbers), counting(batch.step_numbers)
+        earlier = later - batch.step_numbers[later] + number
         x = self.dropout(plan.steps + self.sentence(classes))
         distance = take(self.distance.weight, (later - earlier).clip(max=_FARTHEST))
         hidden = F.gelu(take(self.user(x), later) + take(self.maker(x), earlier) + distance)
         logits = self.out(hidden)[:, 0] + (take(self.query(x), later) * take(x, earlier)).sum(1) * x.shape[1] ** -0.5
-        return logits, later, batch.step_numbers[earlier]
+        return logits, later, number
