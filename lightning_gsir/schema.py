@@ -92,7 +92,7 @@ class Step(Record):
     image: FilePath | None = None
     ingredients: list[Index] | None = None  # None where the structure is not annotated
     needs: list[Index] | None = None
-    source: Literal["heard", "seen"] | None = None  # what `describe` wrote the text from: speech or pictures
+    source: Literal["heard", "seen", "named"] | None = None  # by `describe`, from speech or pictures; by a step finder
     confidence: float | None = Field(None, ge=0, le=1)  # an aligner's, in these times or in there being none
     extra: dict[str, Any] = {}  # as a recipe's
 

@@ -33,4 +33,6 @@ def _as_given(predicted: Recipe, given: Recipe) -> Recipe:
         step.model_copy(update={"ingredients": step.ingredients and sorted({places[i] for i in step.ingredients})})
         for step in predicted.steps
     ]
+    # The new text takes the place of a step finder's guess at the class.
+    steps = [s.model_copy(update={"label": None, "source": None}) if s.source == "named" else s for s in steps]
     return given.model_copy(update={"steps": steps, "references": [], "changes": [], "graph": None})

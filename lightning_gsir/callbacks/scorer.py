@@ -102,7 +102,9 @@ class Scorer(Callback):
         whole = self.evaluations[stage] = evaluated(outputs)
         seen = set(data.seen(whole.gold, data.spec)) if stage == "predict" else set()
         unseen = [position for position in outputs if recipes[position].id not in seen]
-        if any(data.has_loss(recipes[p]) for p in unseen) and not any(data.lacks(recipes[p], True) for p in unseen):
+        if stage == "predict" and any(step.source == "named" for recipe in whole.gold for step in recipe.steps):
+            whole.scores.notes.append("Nothing is scored: a step finder named these steps, so they are no reference.")
+        elif any(data.has_loss(recipes[p]) for p in unseen) and not any(data.lacks(recipes[p], True) for p in unseen):
             scored, quick = evaluated(unseen) if seen else whole, trainer.state.fn == "fit"
             whole.scores = self.score(scored, quick)
             whole.scores.values |= {} if quick else plugin_scores(self.module.task, scored.predictions, scored.gold)

@@ -92,7 +92,7 @@ class Describer(Predictor):
         if cues:
             steps = self._write(recipe, [Step(start=cue.start, end=cue.end) for cue in cues], said)
         elif segmenter:
-            found = segmenter.find_steps(recipe).steps
+            found = [Step(start=step.start, end=step.end) for step in segmenter.find_steps(recipe).steps]
             found = corrected(found, said, recipe.duration or 0, segmenter.spec.sees) if said else found
             steps = self._write(recipe, found, said)
         elif said and self._hears:
