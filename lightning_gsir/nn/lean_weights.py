@@ -23,4 +23,4 @@ def image_text_model(name: str, dtype: torch.dtype) -> Any:
     with safe_open(file, "pt", backend="pread") as stored:
         tensors = ((key, stored.get_tensor(key)) for key in stored.keys())  # noqa: SIM118 (it is no dictionary)
         weights = {key: tensor.to(dtype) if tensor.is_floating_point() else tensor for key, tensor in tensors}
-    return models[type(config)].from_pretrained(None, config=config, state_dict=weights, dtype=dtype)
+    return models[type(config)].from_pretrained(None, config=config, state_dict=weights, dtype=dtype, use_kernels=False)
