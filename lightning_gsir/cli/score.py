@@ -17,7 +17,11 @@ _UNPAIRED = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("predictions", type=Path, help="a run's folder, predictions.jsonl, MART's JSON or a data set")
+    parser.add_argument(
+        "predictions",
+        type=Path,
+        help="a run's folder, predictions.jsonl, MART's JSON, MS-TCN's result files or a data set",
+    )
     parser.add_argument(
         "--references",
         type=Path,

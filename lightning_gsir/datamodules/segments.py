@@ -1,6 +1,6 @@
 """Whole videos, with the times of their steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,15 @@ from lightning_gsir.datamodules.batch import Batch
 from lightning_gsir.datamodules.spec import Spec, Statistics
 from lightning_gsir.datamodules.speech import SpeechData
 from lightning_gsir.datasets.open import DEMO
+from lightning_gsir.datasets.step_classes import class_name, step_classes
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.speech_rows import TIMELINE_WIDTH, SpeechRows, beside
 from lightning_gsir.metrics.segments import spans
 from lightning_gsir.schema import Recipe
 from lightning_gsir.text.spoken import has_times
 from lightning_gsir.video.rows import row_count
+
+UNKNOWN_CLASS = -100  # which torch's losses leave out
 
 
 class StepLengths(Statistics):
@@ -32,6 +35,7 @@ class SegmentSpec(Spec):
     statistics: StepLengths
     picture_width: int
     speech_axes: list[list[float]] = Field([], repr=False)  # see `SpeechRows.main_axes`
+    classes: dict[str, str] = Field({}, repr=False)  # each one's name and text, where the steps have classes
 
 
 @dataclass
@@ -40,6 +44,9 @@ class SegmentBatch(Batch):
     seconds: tuple[float, ...]  # that each timeline covers
     steps: list[Tensor]  # (steps, 2) starts and ends in seconds; in training only
     sentences: list[list[str | None]]  # of those steps
+    classes: list[Tensor] = field(
+        default_factory=list, kw_only=True
+    )  # their places in `spec.classes`, or `UNKNOWN_CLASS`
 
 
 class SegmentData(SpeechData[SegmentBatch]):
@@ -84,7 +91,12 @@ class SegmentData(SpeechData[SegmentBatch]):
             "mean_steps": len(lengths) / len(train),
             "median_seconds": float(np.median(lengths)),
             "long_seconds": float(np.percentile(lengths, 99)),
+            "classes": step_classes(train),
         }
+
+    def extend_spec(self, spec: SegmentSpec) -> dict[str, Any]:
+        own = step_classes(self.splits["train"])
+        return {"classes": spec.classes | own if own else {}}
 
     def speech_spec(self, rows: SpeechRows) -> dict[str, Any]:
         return {"speech_width": TIMELINE_WIDTH, "speech_axes": rows.main_axes(self.splits["train"])}
@@ -110,11 +122,14 @@ class SegmentData(SpeechData[SegmentBatch]):
 
     def collate(self, recipes: list[Recipe], training: bool) -> SegmentBatch:
         timelines = [self._timeline(recipe) for recipe in recipes]
+        places = {name: place for place, name in enumerate(self.spec.classes)}
+        classes = ([places.get(class_name(step), UNKNOWN_CLASS) for step in recipe.steps] for recipe in recipes)
         return SegmentBatch(
             timelines=[torch.from_numpy(rows) for rows, _ in timelines],
             seconds=tuple(len(rows) / fps for rows, fps in timelines),
             steps=[torch.tensor(spans(recipe.steps)) for recipe in recipes if training],
             sentences=[[step.text for step in recipe.steps] for recipe in recipes if training],
+            classes=[*map(torch.tensor, classes)] if training else [],
             step_extra=() if training else tuple([] for _ in recipes),  # it would tell the number of steps
         )
 

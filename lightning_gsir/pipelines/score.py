@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lightning_gsir.datasets.annotations.ms_tcn_results import read_results, result_files
 from lightning_gsir.datasets.captions.mart_format import read_mart_predictions
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.datasets.public.catalog import data_set_folder, is_data_set_name
@@ -41,7 +42,7 @@ def score_files(
     `only_predicted` leaves out the references with no prediction, which otherwise count against it.
     """
     gold = _read_references(sorted(references))
-    predicted = _with_ids_of(gold, _read(predictions))
+    predicted = _with_ids_of(gold, _read(predictions, gold))
     ids = {recipe.id for recipe in predicted}
     if predicted and not any(recipe.id in ids for recipe in gold):
         raise UserError(
@@ -78,11 +79,13 @@ def _tasks(path: Path, predicted: list[Recipe], gold: list[Recipe]) -> list[str]
     return applying if own is None or own in applying or own in TASKS.built_in else [own]
 
 
-def _read(path: Path) -> list[Recipe]:
-    """Anything that a reader takes, a run's folder, or MART's predictions. Repeated ids are kept."""
+def _read(path: Path, gold: Sequence[Recipe] = ()) -> list[Recipe]:
+    """Anything that a reader takes, a run's folder, MART's predictions or MS-TCN's results. Repeated ids are kept."""
     path = data_set_folder(str(path)) if is_data_set_name(path) else path.expanduser()
     if path.is_dir() and (found := visible_files(path, PREDICTIONS_FILE)):
         path = found[0]
+    if results := result_files(path):
+        return read_results(results, gold)
     if path.suffix.lower() == ".jsonl":
         lines = list(read_json_lines(path))
         if lines and isinstance(lines[0][1], dict) and lines[0][1].keys() & {"rank", "pictures"}:

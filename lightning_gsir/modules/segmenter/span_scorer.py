@@ -30,12 +30,12 @@ def _contrasts(rows: Tensor) -> Tensor:
     return torch.stack(cosines, dim=1)
 
 
-def _drop_channels(rows: Tensor, share: float, training: bool) -> Tensor:
+def drop_channels(rows: Tensor, share: float, training: bool) -> Tensor:
     """The same channels in every row: neighbouring rows are too alike for ordinary dropout to hide anything."""
     return rows * F.dropout(rows.new_ones(rows.shape[1]), share, training)
 
 
-class _DilatedConvolutions(nn.Module):
+class DilatedConvolutions(nn.Module):
     def __init__(self, width: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Conv1d(width, width, 3, padding=2**i, dilation=2**i) for i in range(layers))
@@ -43,7 +43,7 @@ class _DilatedConvolutions(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         for layer in self.layers:
-            rows = rows + _drop_channels(layer(F.gelu(rows).T).T, self.dropout, self.training)
+            rows = rows + drop_channels(layer(F.gelu(rows).T).T, self.dropout, self.training)
         return rows
 
 
@@ -68,9 +68,9 @@ class SpanScorer(nn.Module):
     def __init__(self, picture_width: int, width: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.project = nn.Linear(picture_width, width)
-        self.embed = _DilatedConvolutions(width, layers - 1, dropout)
+        self.embed = DilatedConvolutions(width, layers - 1, dropout)
         self.from_contrasts, self.from_content = nn.Linear(2 * len(_WINDOWS), width), nn.Linear(width, width)
-        self.context = _DilatedConvolutions(width, layers, dropout)
+        self.context = DilatedConvolutions(width, layers, dropout)
         self.mark, self.span_parts = nn.Linear(width, 3), nn.Linear(width, 3 * _SPAN_WIDTH)
         self.from_measures = nn.Linear(8, _SPAN_WIDTH)
         self.judge = nn.Sequential(nn.ReLU(), nn.Linear(_SPAN_WIDTH, _SPAN_WIDTH), nn.ReLU(), nn.Linear(_SPAN_WIDTH, 1))
@@ -79,13 +79,13 @@ class SpanScorer(nn.Module):
         """From one video's (T, picture_width)."""
         centred = timeline - timeline.mean(0)  # takes the kitchen out
         centred = centred / centred.square().mean().sqrt().clamp(min=1e-12)
-        content = self.project(_drop_channels(centred, _FEATURE_DROPOUT, self.training))
+        content = self.project(drop_channels(centred, _FEATURE_DROPOUT, self.training))
         if self.training:
             content = content + _NOISE * content.detach().std() * torch.randn_like(content)
         content = self.embed(content)
         embedded = F.normalize(content)
         contrasts = 2 * torch.cat([_contrasts(centred), _contrasts(embedded)], dim=1)
-        rows = self.from_contrasts(contrasts) + self.from_content(_drop_channels(content, 0.5, self.training))
+        rows = self.from_contrasts(contrasts) + self.from_content(drop_channels(content, 0.5, self.training))
         rows = self.context(rows)
         marks, (first, last, inner) = self.mark(rows), self.span_parts(rows).chunk(3, dim=1)
         directions = _running_sums(F.normalize(centred)), _running_sums(embedded)
