@@ -36,6 +36,7 @@ from .modules.retriever.joint_embedding import FlowRetriever as FlowRetriever
 from .modules.retriever.joint_embedding import JointEmbeddingRetriever as JointEmbeddingRetriever
 from .modules.segmenter.base import Segmenter as Segmenter
 from .modules.segmenter.change_points import ChangePoints as ChangePoints
+from .modules.segmenter.ms_tcn import MsTcn as MsTcn
 from .modules.segmenter.temporal import TemporalSegmenter as TemporalSegmenter
 from .nn.changes import rows_or_zeros as rows_or_zeros
 from .nn.hub import from_hub as from_hub

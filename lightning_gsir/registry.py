@@ -111,7 +111,8 @@ MODULES = Registry(
     tagger=("flow_graph.paper.tagger:Tagger", "Shirai et al.'s BiLSTM-CRF entity tagger"),
     parser=("flow_graph.paper.edge_parser:EdgeParser", "Shirai et al.'s edge scorer with Chu-Liu/Edmonds"),
     joint_parser=("flow_graph.joint.model:JointParser", "Ours: a pretrained encoder that tags and links entities"),
-    segmenter=("segmenter.temporal:TemporalSegmenter", "A trained finder of steps in a video"),
+    segmenter=("segmenter.temporal:TemporalSegmenter", "Ours: finds the steps of a video, and names any classes"),
+    ms_tcn=("segmenter.ms_tcn:MsTcn", "Abu Farha and Gall's multi-stage network, which gives each row a class"),
     change_points=("segmenter.change_points:ChangePoints", "A training-free finder of steps"),
     matcher=("matcher.model:Matcher", "SigLIP, with no training: gives each step its own picture"),
 )

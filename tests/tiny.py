@@ -25,6 +25,7 @@ TINY = {
         *("--model.layers=1", "--model.frozen_layers=0", "--model.members=1", "--model.scorers=1", "--model.width=32"),
     ],
     "segmenter": ["--model.width=8"],
+    "ms_tcn": ["--model.width=8", "--model.stages=2", "--model.layers=3"],
     "change_points": [],
     "matcher": [],
     "vision_language": [],
