@@ -17,6 +17,7 @@ class Batch:
     step_extra: Sequence[Sequence[dict[str, Any]]] = ()  # for each recipe, each step's
 
     def to(self, device: torch.device, non_blocking: bool = True) -> Self:
+        non_blocking = non_blocking and torch.device(device).type == "cuda"  # on MPS the source may be gone too soon
         return _map_tensors(self, lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
     def pin_memory(self) -> Self:

@@ -44,6 +44,7 @@ class ProcedureSpec(TextSpec):
     statistics: TextStatistics
     picture_width: int | None = None  # None for a model that takes no rows
     clip_positions: int
+    clip_frames: int | None = None  # the most that a clip gives an encoder in training; before 0.5.0 it had no bound
     text_positions: int
     ingredients: bool  # whether the model reads lists
     name_vectors: bool  # whether each ingredient also comes as its vector of `name_prompt`
@@ -75,6 +76,7 @@ class ProcedureData(SpeechData[ProcedureBatch]):
         blind: Give the model no pictures, only the list, the steps' times and any speech.
         clip_positions: The length of a clip in feature rows, plus two for its start and end tokens. Longer clips are
             sampled evenly.
+        clip_frames: Under `finetune`, the most frames that are taken from a clip, evenly.
         text_positions: The length of a training sentence in tokens, plus two for its start and end. Longer ones are
             cut. If null, none is cut.
         tokenizer: `auto` takes sentencepiece for languages without spaces, and else words.
@@ -88,13 +90,15 @@ class ProcedureData(SpeechData[ProcedureBatch]):
         protocol: How captions are split into words for scoring. By default, as the data set prescribes.
         by_sentence: Score each sentence, not each recipe's paragraph.
         resident: The share of a GPU's free memory in which `fit` keeps the clips' features.
-        eval_batch_size: Recipes in a validation or test batch. If null, 256 on a GPU with features, and else 64.
+        eval_batch_size: Recipes in a validation or test batch. If null, 256 on a GPU with features, `batch_size`
+            under `finetune`, and else 64.
     """
 
     spec_type = ProcedureSpec
     samples_by_rate = True
     training_options = (
         "clip_positions",
+        "clip_frames",
         "text_positions",
         "tokenizer",
         "min_count",
@@ -122,6 +126,7 @@ class ProcedureData(SpeechData[ProcedureBatch]):
         by_sentence: bool = False,
         resident: float = 0.25,
         eval_batch_size: int | None = 64,
+        clip_frames: int = 8,
         **kwargs: Any,
     ) -> None:
         super().__init__(path, eval_batch_size=64 if eval_batch_size is None else eval_batch_size, **kwargs)
@@ -129,6 +134,8 @@ class ProcedureData(SpeechData[ProcedureBatch]):
             raise UserError("data.resident must be a share from 0 up to 1.")
         if not all(count is None or 3 <= count <= _MOST_POSITIONS for count in (clip_positions, text_positions)):
             raise UserError(f"data.clip_positions and data.text_positions must be from 3 to {_MOST_POSITIONS:,}.")
+        if clip_frames < 1:
+            raise UserError("data.clip_frames must be 1 or more.")
         if blind and self.finetune:
             raise UserError("A blind model has no picture encoder to train. Leave out data.blind or data.finetune.")
         if name_prompt and "NAME" not in name_prompt:
@@ -137,7 +144,7 @@ class ProcedureData(SpeechData[ProcedureBatch]):
             word_splitter(protocol)  # refuses an unknown one now, not after the first epoch
         self.ingredients, self.blind, self.name_prompt = ingredients, blind, name_prompt
         self.recurring, self.hidden_lists, self.min_batches = recurring, hidden_lists, min_batches
-        self.clip_positions, self.text_positions = clip_positions, text_positions
+        self.clip_positions, self.clip_frames, self.text_positions = clip_positions, clip_frames, text_positions
         self.tokenizer_kind, self.min_count, self.pieces = tokenizer, min_count, pieces
         self.protocol, self.by_sentence = protocol, by_sentence
         self.resident, self._sized_by_device = resident, eval_batch_size is None
@@ -154,6 +161,8 @@ class ProcedureData(SpeechData[ProcedureBatch]):
         idle = super().idle_options()
         if self.name_prompt and self.sees and self.store.encoder != "siglip":
             idle["name_prompt"] = "only SigLIP's features can be compared with text"
+        if not self.finetune:
+            idle["clip_frames"] = "data.finetune is off"
         return idle
 
     def make_spec(self) -> dict[str, Any]:
@@ -165,6 +174,7 @@ class ProcedureData(SpeechData[ProcedureBatch]):
         return pictures | {
             **self._text_spec(tokenizer),
             "clip_positions": self.clip_positions,
+            "clip_frames": self.clip_frames,
             "text_positions": self.text_positions or self._positions_needed(tokenizer),
             "ingredients": listed,
             "name_vectors": listed and bool(self.name_prompt) and pictures.get("encoder") == "siglip",
@@ -176,7 +186,10 @@ class ProcedureData(SpeechData[ProcedureBatch]):
     def extend_spec(self, spec: ProcedureSpec) -> dict[str, Any]:
         tokenizer = spec.built_tokenizer.extended(self._texts(spec.ingredients), self.min_count)
         positions = max(spec.text_positions, 0 if self.text_positions else self._positions_needed(tokenizer))
-        return self._text_spec(tokenizer, spec.recurring) | {"text_positions": positions}
+        return self._text_spec(tokenizer, spec.recurring) | {
+            "text_positions": positions,
+            "clip_frames": self.clip_frames,
+        }
 
     def _sentence_lengths(self, tokenizer: Tokenizer) -> list[int]:
         return [len(tokenizer.split(text)) for text in self._texts(with_names=False)]
@@ -219,7 +232,10 @@ class ProcedureData(SpeechData[ProcedureBatch]):
                     f"The model was trained on clips of video, and {some(still)} have one picture a step. "
                     "Give videos or features by time, or go on training with --init_from."
                 )
-            self.extract(clips=recipes)
+            if self.finetune:
+                self.store.check()
+            else:
+                self.extract(clips=recipes)
         if self.spec.name_vectors:
             names = sorted({name for recipe in recipes for name in self._list(recipe)} - self._name_vectors.keys())
             reader: Any = load_encoder(self.spec.encoder)
@@ -261,6 +277,8 @@ class ProcedureData(SpeechData[ProcedureBatch]):
 
     def evaluation_batches(self, recipes: list[Recipe]) -> list[list[int]]:
         by_size = sorted(range(len(recipes)), key=lambda index: len(recipes[index].steps))
+        if self._sized_by_device and self.finetune and self.spec.clip_frames:
+            return in_batches(by_size, self.batch_size)
         larger = self._sized_by_device and self._features_go_to_gpu
         return in_batches(by_size, _GPU_DECODED_TOGETHER if larger else self.eval_batch_size)
 
@@ -323,7 +341,7 @@ class ProcedureData(SpeechData[ProcedureBatch]):
             rows = rows[_evenly(len(rows), room)] if len(rows) > room else rows
             return torch.from_numpy(rows if heard is None else beside(rows, heard))
         if recipe.video and step.start is not None and step.end is not None:
-            count = min(room, max(1, round((step.end - step.start) * self.fps)))
+            count = min(room, self.spec.clip_frames or room, max(1, round((step.end - step.start) * self.fps)))
             return self.picture_rows(recipe, spread_times(step.start, step.end, count))
         if not step.image:
             raise UserError(

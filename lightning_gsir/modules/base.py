@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self
@@ -22,6 +23,7 @@ from lightning_gsir.errors import UserError
 from lightning_gsir.features.names import load_encoder
 from lightning_gsir.modules.checkpoint import FORMAT_VERSION, SECTION, Checkpoint, upgrade
 from lightning_gsir.modules.pretrained import keep_in_checkpoints, leave_out_pretrained, put_back_pretrained
+from lightning_gsir.nn.chunks import encode_in_chunks
 from lightning_gsir.nn.kernels import fast_kernels
 from lightning_gsir.options import config_of
 from lightning_gsir.registry import MODULES, TASKS
@@ -43,11 +45,13 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         average_decay: If set, validate and keep a moving average of the weights, with this decay.
         patience: If set, stop after this many validations without a better score.
         encoder_learning_rate: The learning rate of the picture encoder, under `data.finetune`.
+        compiled: Take the fast path, if the model has one: batches of a few sizes, under `torch.compile`.
     """
 
     task: ClassVar[str]  # its registered name
     gains_from_bf16: ClassVar[bool] = True  # then the command line takes it where the hardware has it
     gains_from_cpu_kernels: ClassVar[bool] = False  # see `nn/kernels.py`; they cost a little on every other operation
+    has_fast_path: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -63,6 +67,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         average_decay: float | None = None,
         patience: int | None = None,
         encoder_learning_rate: float = 1e-5,
+        compiled: bool = False,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(ignore="spec", logger=False)
@@ -72,7 +77,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         self.weight_decay, self.warmup, self.schedule, self.patience = weight_decay, warmup, schedule, patience
         self.scorer: Scorer = TASKS[self.task]().part("scorer")(self)
         self.average = WeightAverage(average_decay) if average_decay else None
-        self.picture_encoder = None
+        self.compiled, self.picture_encoder = compiled, None
         if spec.finetune:
             # It stays in evaluation mode, since batch statistics would differ with the number of devices.
             self.picture_encoder = load_encoder(str(spec.encoder), spec.pretrained).network
@@ -110,15 +115,25 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
     def learns(self) -> bool:
         return any(weights.requires_grad for weights in self.parameters())
 
+    @property
+    def takes_fast_path(self) -> bool:
+        """Not in fine-tuning, where the encoder takes nearly all of the time."""
+        return self.compiled and self.has_fast_path and not self.spec.finetune
+
+    def _kernels(self) -> AbstractContextManager[None]:
+        return fast_kernels(self.device, self.gains_from_cpu_kernels and not self.takes_fast_path)
+
     def picture_features(self, pictures: Tensor) -> Tensor:
         """Under `data.finetune` the data module gives pixels, which this turns into features."""
-        return pictures if self.picture_encoder is None else self.picture_encoder.eval()(pictures).float()
+        if self.picture_encoder is None:
+            return pictures
+        return encode_in_chunks(self.picture_encoder.eval(), pictures, self.gains_from_cpu_kernels)
 
     def encode_pictures(self, batch: Any) -> B:
         return batch if self.picture_encoder is None else replace(batch, pictures=self.picture_features(batch.pictures))
 
     def batch_loss(self, batch: B) -> Tensor:
-        with fast_kernels(self.device, self.gains_from_cpu_kernels):
+        with self._kernels():
             return self.loss(self.encode_pictures(batch))
 
     def training_step(self, batch: B) -> Tensor:
@@ -131,7 +146,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
 
     def predict_step(self, batch: B) -> Any:
         # In inference mode, autocast would convert the weights again for every token.
-        with torch.inference_mode(False), torch.no_grad(), fast_kernels(self.device, self.gains_from_cpu_kernels):
+        with torch.inference_mode(False), torch.no_grad(), self._kernels():
             return list(self.predict(self.encode_pictures(batch)))
 
     validation_step = test_step = predict_step
@@ -175,7 +190,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         """Lightning's own refuses a fused optimiser under any mixed precision, though bf16 scales no gradients."""
         if gradient_clip_val:
             clip = clip_grad_value_ if gradient_clip_algorithm == "value" else clip_grad_norm_
-            clip(self.parameters(), gradient_clip_val, foreach=True)
+            clip(self.parameters(), gradient_clip_val)
 
     def _rate_factor(self, update: int, updates: float) -> float:
         rising = self.warmup * updates if self.warmup else 0
@@ -195,6 +210,7 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["state_dict"].update(self.average.averages() if self.average else {})
         config, left_out = self.config(), leave_out_pretrained(self, checkpoint["state_dict"])
+        config["model"]["init_args"].pop("compiled", None)  # whoever opens it need not wait for a compiler
         spec = self.spec.state() | {"pretrained": bool(left_out)}
         checkpoint["hyper_parameters"] = config["model"]["init_args"] | {"spec": spec}
         checkpoint[SECTION] = {"format": FORMAT_VERSION, "release": __version__, "config": config, "left_out": left_out}

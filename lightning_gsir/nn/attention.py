@@ -12,9 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.errors import UserError
-from lightning_gsir.nn.packing import Packed, on_device, row_table, take
+from lightning_gsir.nn.packing import Packed, Places, gathered, scattered
 
 NEVER = 2**30  # the position of padding
+HIDDEN = -3e4  # added to a score. Unlike infinity it gives an empty sequence no NaN, and it fits in float16.
+_ALIGNED = 8  # a GPU's fused attention copies a mask whose length is no multiple of this
+_SIMILAR = 32  # on a CPU, the lengths within a group differ by less
 
 
 class Scope(Protocol):
@@ -47,7 +50,7 @@ class Attention(nn.Module):
     def mix(self, queries: Tensor, keys: Tensor, values: Tensor, at: Tensor, to: Tensor, first_word: int) -> Tensor:
         """(n · queries, width), from vectors by head, with the queries' positions `at` and the keys' `to`."""
         hidden = to[:, None, None, :] > at.clamp(min=first_word - 1)[:, None, :, None]
-        bias = torch.where(hidden, -torch.inf, self.bias(queries, at, to))
+        bias = torch.where(hidden, HIDDEN, self.bias(queries, at, to))
         mixed = F.scaled_dot_product_attention(queries, keys, values, bias, self.dropout.p * self.training)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
@@ -63,41 +66,51 @@ class Layout:
     """
 
     def __init__(self, queries: Packed, keys: Packed, first_word: int = NEVER) -> None:
+        groups = None
+        if keys.values.is_cpu and not torch.compiler.is_compiling():
+            size = (keys.places.lengths.numpy() - 1) // _SIMILAR
+            groups = [size == own for own in np.unique(size)]
+        self._asking, self._asked = _Padding(queries.places, groups), _Padding(keys.places, groups)
+        self._at, self._to = self._asking.pad(queries.position, NEVER), self._asked.pad(keys.position, NEVER)
         self.first_word = first_word
-        sequences = np.unique(keys.owner)
-        asking, asked = row_table(queries.owner, sequences), row_table(keys.owner, sequences)
-        group = ((asked >= 0).sum(1) - 1) // (32 if keys.values.is_cpu else NEVER)
-        members = [group == number for number in np.unique(group)] or [group == 0]
-        asking_tables, asked_tables = ([_trimmed(table[rows]) for rows in members] for table in (asking, asked))
-        self._at = [on_device(np.where(t >= 0, queries.position[t], NEVER - 1), keys.values) for t in asking_tables]
-        self._to = [on_device(np.where(t >= 0, keys.position[t], NEVER), keys.values) for t in asked_tables]
-        query_rows, key_rows = (np.concatenate(tables, axis=None) for tables in (asking_tables, asked_tables))
-        unpadded = np.argsort(query_rows)[len(query_rows) - len(queries.owner) :]
-        self._query_rows, self._key_rows, self._unpadded = (
-            on_device(rows.clip(0), keys.values) for rows in (query_rows, key_rows, unpadded)
-        )
 
     def attend(self, attention: Attention, queries: Tensor, source: Tensor | None) -> Tensor:
         return self.mix(attention, queries, attention.key(source), attention.value(source))
 
     def mix(self, attention: Attention, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        def grouped(x: Tensor, rows: Tensor, positions: list[Tensor]) -> list[Tensor]:
-            parts = zip(x.index_select(0, rows).split([table.numel() for table in positions]), positions, strict=True)
-            return [attention.by_head(part.unflatten(0, table.shape)) for part, table in parts]
-
-        groups = zip(
-            grouped(queries, self._query_rows, self._at),
-            grouped(keys, self._key_rows, self._to),
-            grouped(values, self._key_rows, self._to),
-            self._at,
-            self._to,
-            strict=True,
-        )
-        return torch.cat([attention.mix(*group, self.first_word) for group in groups]).index_select(0, self._unpadded)
+        padded = self._asking.pad(queries), self._asked.pad(keys), self._asked.pad(values)
+        mixed = [
+            attention.mix(attention.by_head(q), attention.by_head(k), attention.by_head(v), at, to, self.first_word)
+            for q, k, v, at, to in zip(*padded, self._at, self._to, strict=True)
+        ]
+        return gathered(torch.cat(mixed) if len(mixed) > 1 else mixed[0], self._asking.cells)
 
 
-def _trimmed(table: np.ndarray) -> np.ndarray:
-    return table[:, (table >= 0).any(0)]
+class _Padding:
+    """The rows' cells in padded tables, one for each group of sequences, that are laid end to end."""
+
+    def __init__(self, places: Places, groups: list[np.ndarray] | None) -> None:
+        if groups is None:
+            self.shapes = [(places.count, _aligned(places.longest))]
+            self.cells = places.owner * self.shapes[0][1] + places.slot
+            return
+        self.shapes, lengths, starts = [], places.lengths.numpy(), np.zeros(places.count + 1, int)
+        for members in groups:
+            count, longest = int(members.sum()), int(lengths[members].max(initial=1))
+            starts[:-1][members] = starts[-1] + longest * np.arange(count)
+            starts[-1] += count * longest
+            self.shapes.append((count, longest))
+        self.cells = torch.from_numpy(starts)[places.owner] + places.slot
+
+    def pad(self, rows: Tensor, fill: int = 0) -> list[Tensor]:
+        sizes = [count * longest for count, longest in self.shapes]
+        whole = scattered(rows, self.cells, sum(sizes), fill)
+        parts = whole.split(sizes) if len(sizes) > 1 else [whole]
+        return [part.unflatten(0, shape) for part, shape in zip(parts, self.shapes, strict=True)]
+
+
+def _aligned(length: int) -> int:
+    return -(-length // _ALIGNED) * _ALIGNED
 
 
 @dataclass
@@ -114,38 +127,33 @@ class Cache:
     first_word: int = 0
     written: int = 0
     carried: dict[str, Tensor] = field(default_factory=dict)
-    _stored: dict[Attention, tuple[Tensor, ...]] = field(default_factory=dict)
+    stored: dict[Attention, tuple[Tensor, ...]] = field(default_factory=dict)  # keys, values and their positions
 
-    def store(self, attention: Attention, context: Packed) -> tuple[Tensor, Tensor]:
-        """Keep the keys and values of `context`, and return them, packed."""
+    def next_places(self, words: int = 1) -> Tensor:
+        """Where in their sentences the next words go."""
+        return torch.arange(words, device=self.device) + self.written
+
+    def store(self, attention: Attention, context: Packed, with_words: bool = True) -> tuple[Tensor, Tensor]:
+        """Keep the keys and values of `context`, and return them, packed. Places for the words come last."""
         keys, values = attention.key(context.values), attention.value(context.values)
-        table = row_table(context.owner, np.unique(context.owner))
-        self._keep(attention, keys, values, table, np.where(table >= 0, context.position[table], NEVER))
+        places = replace(context.places, longest=_aligned(context.places.longest + self.room * with_words))
+        to = places.pad(context.position, NEVER)
+        if with_words:
+            to[:, -self.room :] = self.first_word + torch.arange(self.room, device=self.device)
+        self.stored[attention] = (*(attention.by_head(places.pad(x)).contiguous() for x in (keys, values)), to)
         return keys, values
 
-    def _keep(self, attention: Attention, keys: Tensor, values: Tensor, table: np.ndarray, to: np.ndarray) -> None:
-        words = np.tile(self.first_word + np.arange(self.room), (self.count, 1))
-        table = np.hstack([table, np.full_like(words, -1)])
-        padded = (attention.by_head(take(x, table)).contiguous() for x in (keys, values))
-        self._stored[attention] = (*padded, on_device(np.hstack([to, words]), keys))
-
     def attend(self, attention: Attention, queries: Tensor, source: Tensor | None) -> Tensor:
-        if attention not in self._stored:  # it has no context, and reads only words
-            nothing = np.zeros((self.count, 0), int)
-            self._keep(attention, queries, queries, nothing, nothing)
-        keys, values, to = self._stored[attention]
-        new = len(queries) // self.count
-        end = to.shape[1] - self.room
+        keys, values, to = self.stored[attention]
+        places, context = self.next_places(len(queries) // self.count), to.shape[1] - self.room
         if source is not None:
-            end += self.written + new
             for stored, projection in (keys, attention.key), (values, attention.value):
-                stored[:, :, end - new : end] = attention.by_head(projection(source).view(self.count, new, -1))
-        if 2 * end > to.shape[1]:  # a CPU's product would copy a slice, and the places yet to be written are hidden
-            end = to.shape[1]
-        first = self.first_word + self.written
-        at = torch.arange(first, first + new, device=self.device)[None]
-        queries = attention.by_head(queries.view(self.count, new, -1))
-        return attention.mix(queries, keys[:, :, :end], values[:, :, :end], at, to[:, :end], self.first_word)
+                stored[:, :, context + places] = attention.by_head(projection(source).unflatten(0, (self.count, -1)))
+            # The places yet to be written are hidden anyway. Cutting them off costs a CPU a copy, and must save more.
+            if isinstance(self.written, int) and 2 * (end := context + self.written + len(places)) < to.shape[1]:
+                keys, values, to = keys[:, :, :end], values[:, :, :end], to[:, :end]
+        queries = attention.by_head(queries.unflatten(0, (self.count, -1)))
+        return attention.mix(queries, keys, values, self.first_word + places[None], to, self.first_word)
 
     def select(self, rows: Tensor) -> Self:
         """A cache of copies of those sequences."""
@@ -153,5 +161,5 @@ class Cache:
             self,
             count=len(rows),
             carried={name: tensor[rows] for name, tensor in self.carried.items()},
-            _stored={key: tuple(x.index_select(0, rows) for x in stored) for key, stored in self._stored.items()},
+            stored={key: tuple(x.index_select(0, rows) for x in stored) for key, stored in self.stored.items()},
         )

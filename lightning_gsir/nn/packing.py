@@ -1,6 +1,6 @@
 """Sequences of different lengths as the rows of one matrix, so that no layer computes on padding.
 
-Which row belongs where is kept in numpy arrays on the host: no shape ever waits for a GPU.
+Every size is known on the host, and none depends on a tensor's values: nothing waits for a GPU, and all of it compiles.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 
 
 def on_device(array: np.ndarray, like: Tensor) -> Tensor:
-    return torch.from_numpy(array).to(like.device, non_blocking=True)
+    return torch.from_numpy(array).to(like.device, non_blocking=like.is_cuda)
 
 
 def owners(lengths: np.ndarray) -> np.ndarray:
@@ -25,57 +25,111 @@ def counting(lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
 
 
-def row_table(owner: np.ndarray, sequences: np.ndarray) -> np.ndarray:
-    """(sequences, longest): the row numbers of each of the sorted `sequences`, then -1."""
-    lengths = np.bincount(np.searchsorted(sequences, owner), minlength=len(sequences))
-    filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
-    table = np.full(filled.shape, -1)
-    table[filled] = np.argsort(owner, kind="stable")
-    return table
-
-
 def take(values: Tensor, rows: np.ndarray) -> Tensor:
     """`values[rows]`, where -1, the mark of padding, gives the first row."""
     return values.index_select(0, on_device(rows.clip(0).ravel(), values)).view(*rows.shape, *values.shape[1:])
 
 
-@dataclass
-class Packed:
-    """Row `i` of `values` (rows, width) stands at `position[i]` of the sequence `owner[i]`, in any order."""
+def scattered(values: Tensor, cells: Tensor, size: int, fill: int = 0) -> Tensor:
+    """`size` rows, with `values[i]` in row `cells[i]`. Values for rows past the end are dropped."""
+    return values.new_full((size + 1, *values.shape[1:]), fill).index_copy_(0, cells.clamp(max=size), values)[:size]
 
-    values: Tensor
-    owner: np.ndarray
-    position: np.ndarray
+
+def gathered(values: Tensor, cells: Tensor) -> Tensor:
+    """`values[cells]`, and the last row for cells past the end."""
+    return values.index_select(0, cells.clamp(max=len(values) - 1))
+
+
+@dataclass
+class Places:
+    """Row `i` has the slot `slot[i]` of the sequence `owner[i]`. A filler row has the owner `count`, which is nobody."""
+
+    lengths: Tensor
+    owner: Tensor
+    slot: Tensor
+    longest: int  # no sequence is longer
 
     @staticmethod
-    def of(values: Tensor, lengths: np.ndarray) -> "Packed":
+    def of(lengths: np.ndarray, like: Tensor) -> "Places":
         """Sequences that follow each other."""
-        return Packed(values, owners(lengths), counting(lengths))
+        arrays = lengths, owners(lengths), counting(lengths)
+        return Places(*(on_device(array, like) for array in arrays), longest=int(lengths.max(initial=1)))
+
+    @staticmethod
+    def even(count: int, length: int, like: Tensor) -> "Places":
+        rows = torch.arange(count * length, device=like.device)
+        return Places(rows.new_full((count,), length), rows // length, rows % length, length)
+
+    @property
+    def count(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def real(self) -> Tensor:
+        """(count, longest): which slots have a row."""
+        return torch.arange(self.longest, device=self.lengths.device) < self.lengths[:, None]
+
+    def pad(self, rows: Tensor, fill: int = 0) -> Tensor:
+        """From (rows, ...) to (count, longest, ...)."""
+        cells = self.owner * self.longest + self.slot
+        return scattered(rows, cells, self.count * self.longest, fill).unflatten(0, (self.count, self.longest))
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return gathered(padded.flatten(0, 1), self.owner * self.longest + self.slot)
+
+    def of_owners(self, values: Tensor) -> Tensor:
+        """From a value for each sequence to one for each row."""
+        return gathered(values, self.owner)
+
+    def means(self, rows: Tensor) -> Tensor:
+        """(count, width). An empty sequence's is zero."""
+        sums = rows.new_zeros(self.count + 1, rows.shape[1]).index_add_(0, self.owner, rows)
+        return sums[:-1] / self.lengths.clamp(min=1)[:, None]
+
+    def moved(self, to: Tensor, count: int) -> "Places":
+        """Sequence `i` as number `to[i]` of `count`. If that is past their end, its rows become filler."""
+        owner = torch.cat([to, to.new_full((1,), count)]).clamp(max=count)[self.owner]
+        return Places(scattered(self.lengths, to, count), owner, self.slot, self.longest)
+
+
+@dataclass
+class Packed:
+    """`values` (rows, width) in their `places`. A row's `position` decides what attention lets it see."""
+
+    values: Tensor
+    places: Places
+    position: Tensor
+
+    @staticmethod
+    def of(values: Tensor, lengths: np.ndarray | Places) -> "Packed":
+        """Sequences that follow each other, with the positions 0, 1, 2 and so on."""
+        places = lengths if isinstance(lengths, Places) else Places.of(lengths, values)
+        return Packed(values, places, places.slot)
 
     @staticmethod
     def join(parts: Sequence["Packed"]) -> "Packed":
-        return Packed(
-            torch.cat([part.values for part in parts]),
-            np.concatenate([part.owner for part in parts]),
-            np.concatenate([part.position for part in parts]),
-        )
+        """Each sequence with its rows of the first part, then those of the second, and so on."""
+        lengths, slots = parts[0].places.lengths, [parts[0].places.slot]
+        for part in parts[1:]:
+            slots.append(part.places.of_owners(lengths) + part.places.slot)
+            lengths = lengths + part.places.lengths
+        owner, longest = torch.cat([p.places.owner for p in parts]), sum(p.places.longest for p in parts)
+        values, position = torch.cat([p.values for p in parts]), torch.cat([p.position for p in parts])
+        return Packed(values, Places(lengths, owner, torch.cat(slots), longest), position)
 
     def holding(self, values: Tensor) -> "Packed":
-        return Packed(values, self.owner, self.position)
+        return Packed(values, self.places, self.position)
 
-    def where(self, mask: np.ndarray) -> "Packed":
-        return Packed(take(self.values, np.flatnonzero(mask)), self.owner[mask], self.position[mask])
+    def moved(self, to: Tensor, count: int) -> "Packed":
+        return Packed(self.values, self.places.moved(to, count), self.position)
 
-    def split(self, group: np.ndarray) -> list["Packed"]:
-        """The rows of group 0, those of group 1, and so on. Unlike many calls of `where`, it has one backward pass."""
-        order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
-        parts = zip(take(self.values, order).split(sizes.tolist()), np.split(order, sizes.cumsum()[:-1]), strict=True)
-        return [Packed(values, self.owner[rows], self.position[rows]) for values, rows in parts]
+    def without_filler(self) -> "Packed":
+        """The one method whose sizes depend on values."""
+        places = self.places
+        kept = (places.owner < places.count).nonzero()[:, 0]
+        places = Places(places.lengths, places.owner[kept], places.slot[kept], max(1, int(places.lengths.max())))
+        return Packed(self.values.index_select(0, kept), places, self.position[kept])
 
-    def padded(self, count: int | None = None, only: np.ndarray | slice = slice(None)) -> tuple[Tensor, Tensor]:
-        """(sequences, longest, width), and which places are real.
-
-        It has `count` sequences, or else those that have rows; `only` picks among them.
-        """
-        table = row_table(self.owner, np.unique(self.owner) if count is None else np.arange(count))[only]
-        return take(self.values, table), on_device(table >= 0, self.values)
+    def padded(self, count: int | None = None) -> tuple[Tensor, Tensor]:
+        """(sequences, longest, width), and which slots are real. `count` keeps only so many sequences."""
+        return self.places.pad(self.values)[:count], self.places.real[:count]

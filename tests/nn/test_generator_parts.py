@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,8 +16,7 @@ from lightning_gsir.nn.attention import Attention, Cache, Layout
 from lightning_gsir.nn.decoding import sample, search
 from lightning_gsir.nn.kernels import fast_kernels, linear
 from lightning_gsir.nn.layers import sinusoids
-from lightning_gsir.nn.packing import Packed
-from lightning_gsir.nn.procedures import Procedures
+from lightning_gsir.nn.packing import Packed, Places
 from lightning_gsir.text.tokenizers import BOS, EOS
 
 SIZES = Sizes(10, 4, width=8, heads=2, dropout=0, clip_positions=3, text_positions=4)
@@ -41,19 +41,20 @@ def test_packed_attention_equals_a_loop_over_sequences(lengths, first_word, rand
         projected = (heads(layer(x)) for layer in (attention.query, attention.key, attention.value))
         expected.append(F.scaled_dot_product_attention(*projected, visible).transpose(0, 1).flatten(1))
     order = random.sample(range(sum(lengths)), sum(lengths))
-    mixed = Packed(rows.values[order], rows.owner[order], rows.position[order])
+    places = replace(rows.places, owner=rows.places.owner[order], slot=rows.places.slot[order])
+    mixed = Packed(rows.values[order], places, rows.position[order])
     result = attention(mixed.values, mixed.values, Layout(mixed, mixed, first_word))
     torch.testing.assert_close(result, torch.cat(expected)[order])
 
 
 def test_relative_attention_is_transformer_xls_sum():
-    attention, x, positions = RelativeAttention(SIZES), torch.randn(4, 8), np.array([-7, -2, 0, 2])
+    attention, x, positions = RelativeAttention(SIZES), torch.randn(4, 8), torch.tensor([-7, -2, 0, 2])
     attention.distance_bias.data.normal_()
     q, k, v = (heads(layer(x)) for layer in (attention.query, attention.key, attention.value))
-    asking = Packed(x[2:], np.zeros(2, int), positions[2:])
-    r = attention.distance(sinusoids(torch.tensor(positions[2:, None] - positions), 8)).unflatten(-1, (2, 4))
+    asking = Packed(x[2:], Places.even(1, 2, x), positions[2:])
+    r = attention.distance(sinusoids(positions[2:, None] - positions, 8)).unflatten(-1, (2, 4))
     scores = q[:, 2:] @ k.mT + torch.einsum("hid,ijhd->hij", q[:, 2:] + attention.distance_bias, r)
-    result = attention(x[2:], x, Layout(asking, Packed(x, np.zeros(4, int), positions)))
+    result = attention(x[2:], x, Layout(asking, Packed(x, Places.even(1, 4, x), positions)))
     torch.testing.assert_close(heads(result), (scores / 2).softmax(-1) @ v)
 
 
@@ -62,10 +63,10 @@ def test_the_matrices_and_step_vectors_are_equations_1_to_4(forward_only):
     counts, adjacency = np.array([3, 1, 4]), Adjacency(SIZES, forward_only)
     steps = Packed.of(torch.randn(8, 8), counts)
     items = steps if forward_only else Packed.of(torch.randn(7, 8), np.array([2, 0, 5]))
-    matrix = adjacency.matrix(items, steps, 3)
+    matrix = adjacency.matrix(items, steps)
     assert matrix.isfinite().all() and not matrix[0, :, :, 3:].any()
 
-    first = items.values[items.owner == 0]
+    first = items.values[items.places.owner == 0]
     scores = heads(adjacency.query(first)) @ heads(adjacency.key(steps.values[:3])).mT / 2
     expected = scores.softmax(-1)
     if forward_only:
@@ -74,9 +75,9 @@ def test_the_matrices_and_step_vectors_are_equations_1_to_4(forward_only):
             expected[:, i, i + 1 :] = scores[:, i, i + 1 :].softmax(-1)
     torch.testing.assert_close(matrix[0, :, : len(first), :3], expected, atol=1e-7, rtol=1e-5)
 
-    batch = Procedures(counts, None, np.zeros(8, int), *[None] * 6)
-    vectors = adjacency.weighted(items, matrix, batch)
-    second_step = heads(vectors.values[vectors.owner == 1])
+    pairs = Places.of(items.places.lengths.numpy().repeat(counts), matrix)
+    vectors = adjacency.weighted(items, matrix, steps.places, pairs)
+    second_step = heads(vectors.values[pairs.owner == 1])
     torch.testing.assert_close(second_step, expected[:, :, 1, None] * heads(adjacency.value(first)))
 
 

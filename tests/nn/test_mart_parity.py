@@ -9,6 +9,8 @@ from safetensors.torch import load_file
 from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.modules.generator.papers.mart_layer import MartLayer
 from lightning_gsir.modules.generator.papers.recurrent_network import RecurrentTransformer
+from lightning_gsir.nn.arrangement import Arrangement
+from lightning_gsir.nn.decoding import search
 from lightning_gsir.nn.procedures import Procedures
 
 STEP_COUNTS = [3, 1, 5]
@@ -55,10 +57,12 @@ def case(real_data):
 def test_logits_are_the_public_codes(case):
     network, batch, cases = case
     expected = torch.cat([cases[step + "logits"] for step in STEPS])
-    torch.testing.assert_close(network(batch), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(network(Arrangement.of(batch)), expected, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()
 def test_greedy_tokens_are_the_public_codes(case):
     network, batch, cases = case
-    assert network.generate(batch) == [cases[step + "greedy"].tolist() for step in STEPS]
+    assert network.generate(batch, partial(search, network.advance)) == [
+        cases[step + "greedy"].tolist() for step in STEPS
+    ]

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightning_gsir.nn.arrangement import Arrangement
 from lightning_gsir.nn.layers import layer_norm, sinusoids
-from lightning_gsir.nn.packing import Packed, counting, on_device, owners, take
-from lightning_gsir.nn.procedures import Procedures
+from lightning_gsir.nn.packing import Packed, Places
 from lightning_gsir.text.tokenizers import CLS, SEP, VID
 
 
@@ -60,31 +59,31 @@ class Embedding(nn.Module):
         table = sinusoids(torch.arange(sizes.clip_positions + sizes.text_positions), sizes.width)
         self.positions: Tensor
         self.register_buffer("positions", table * absolute_positions, persistent=False)
+        self.marks: Tensor
+        self.register_buffer("marks", torch.tensor([CLS, VID, SEP]), persistent=False)
 
     def _no_clip(self) -> Tensor:
         branch = self.clip_branch  # of a row of zeros
         return branch.norm_out(branch.linear(branch.norm_in.bias).relu())
 
-    def _placed(self, x: Tensor, positions: np.ndarray) -> Tensor:
-        return self.dropout(self.norm(x + take(self.positions.to(x.dtype), positions)))
+    def _placed(self, x: Tensor, positions: Tensor) -> Tensor:
+        return self.dropout(self.norm(x + self.positions.to(x.dtype).index_select(0, positions)))
 
-    def clips(self, batch: Procedures) -> Packed:
-        """For each step CLS, its clip's rows and SEP."""
-        marks = self.word_branch(take(self.word.weight, np.array([CLS, VID, SEP])))
+    def clips(self, batch: Arrangement) -> Packed:
+        """For each step CLS, its clip's rows and SEP. All the CLS rows come first."""
+        marks = self.word_branch(self.word(self.marks))
         marks = marks + self.kind.weight[0].to(marks.dtype)
-        rows, ends = self.clip_branch(batch.pictures) + marks[1], marks[::2] + self._no_clip()
-        steps, lengths = np.arange(batch.steps), batch.clip_lengths
-        owner = np.concatenate([steps, steps, owners(lengths)])
-        position = np.concatenate([0 * steps, lengths + 1, counting(lengths) + 1])
-        return Packed(
-            self._placed(torch.cat([ends.repeat_interleave(batch.steps, 0), rows]), position), owner, position
-        )
+        steps, ends = batch.clips.count, marks[::2] + self._no_clip()
+        cls, sep = (Packed.of(end.expand(steps, -1), Places.even(steps, 1, end)) for end in ends.unbind())
+        rows = Packed.join([cls, Packed.of(self.clip_branch(batch.pictures) + marks[1], batch.clips), sep])
+        positions = rows.places.slot.clamp(max=self.first_word - 1)  # only filler can be past it
+        return Packed(self._placed(rows.values, positions), rows.places, positions)
 
-    def text(self, tokens: Tensor, lengths: np.ndarray) -> Packed:
+    def text(self, batch: Arrangement) -> Packed:
         """Whole sentences. Their positions count from `first_word`, whatever the clip's length."""
-        return Packed(self.words(tokens, counting(lengths)), owners(lengths), self.first_word + counting(lengths))
+        return Packed(self.words(batch.tokens, batch.texts.slot), batch.texts, self.first_word + batch.texts.slot)
 
-    def words(self, tokens: Tensor, places: np.ndarray, shared: Tensor | None = None) -> Tensor:
+    def words(self, tokens: Tensor, places: Tensor, shared: Tensor | None = None) -> Tensor:
         """(tokens, width), at `places` in their sentences. A decoding loop passes `shared()` in, computed once."""
         x = self.word_branch(self.word(tokens))
         return self._placed(x + (self.shared() if shared is None else shared).to(x.dtype), self.first_word + places)
@@ -92,11 +91,9 @@ class Embedding(nn.Module):
     def shared(self) -> Tensor:
         return self._no_clip() + self.kind.weight[1]
 
-    def ingredients(self, batch: Procedures) -> Packed:
-        """For each recipe, the mean word vector of each name. All stand at one position, so order tells nothing."""
-        starts = on_device(batch.name_lengths.cumsum() - batch.name_lengths, batch.names)
-        means = self.word_branch(F.embedding_bag(batch.names, self.word.weight, starts, mode="mean"))
-        return Packed(means, owners(batch.ingredient_counts), np.zeros(len(means), int))
+    def ingredients(self, batch: Arrangement) -> Packed:
+        """For each recipe, the mean word vector of each name. None gets a position, so their order tells nothing."""
+        return Packed.of(self.word_branch(batch.spellings.means(self.word(batch.names))), batch.ingredients)
 
 
 class Head(nn.Module):

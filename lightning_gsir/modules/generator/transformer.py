@@ -1,13 +1,12 @@
 """A plain Transformer on packed rows, as an encoder or a decoder."""
 
-import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.nn.attention import Attention, Cache, Layout, Scope
 from lightning_gsir.nn.layers import layer_norm
-from lightning_gsir.nn.packing import Packed
+from lightning_gsir.nn.packing import Packed, Places
 
 
 class Residual(nn.Module):
@@ -46,13 +45,13 @@ class Encoder(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(Layer(sizes, cross=False) for _ in range(sizes.layers))
 
-    def forward(self, rows: Packed, wanted: np.ndarray | None = None) -> Packed:
-        """The encoded rows. With the mask `wanted`, the last layer computes only those."""
+    def forward(self, rows: Packed, only_first: bool = False) -> Packed:
+        """The encoded rows. With `only_first`, the last layer computes only the leading ones, one a sequence."""
         layout = Layout(rows, rows)
-        for layer in self.layers:
-            source = rows
-            if wanted is not None and layer is self.layers[-1]:
-                rows = rows.where(wanted)
+        for number, layer in enumerate(self.layers, 1):
+            source, count = rows, rows.places.count
+            if only_first and number == len(self.layers):
+                rows = Packed.of(rows.values[:count], Places.even(count, 1, rows.values))
                 layout = Layout(rows, source)
             rows = rows.holding(layer(rows.values, source.values, layout))
         return rows
@@ -73,9 +72,11 @@ class Decoder(nn.Module):
         return x
 
     def start(self, context: Packed) -> Cache:
-        cache = Cache(len(np.unique(context.owner)), self.room, context.values.device, self.first_word)
+        cache = Cache(context.places.count, self.room, context.values.device, self.first_word)
+        nothing = Packed.of(context.values[:0], Places.even(cache.count, 0, context.values))
         for layer in self.layers:
-            cache.store(layer.get_submodule("cross"), context)  # type: ignore[arg-type]
+            cache.store(layer.attention, nothing)  # type: ignore[arg-type]
+            cache.store(layer.cross, context, with_words=False)  # type: ignore[arg-type]
         return cache
 
     def advance(self, x: Tensor, cache: Cache) -> Tensor:

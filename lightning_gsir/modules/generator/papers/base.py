@@ -1,5 +1,6 @@
 """The options that the papers' generators share."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,16 @@ import torch
 from torch import Tensor
 
 from lightning_gsir.console import note
-from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureSpec
+from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureData, ProcedureSpec
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.base import Schedule
 from lightning_gsir.modules.generator.base import Generator
 from lightning_gsir.modules.generator.embedding import Embedding, Sizes
+from lightning_gsir.modules.generator.papers.fast_path import FastPath
 from lightning_gsir.modules.generator.papers.word_vectors import read_word_vectors
+from lightning_gsir.nn.arrangement import Arrangement
+from lightning_gsir.nn.attention import Cache
+from lightning_gsir.nn.decoding import search
 
 
 class TransformerGenerator(Generator):
@@ -29,7 +34,7 @@ class TransformerGenerator(Generator):
     """
 
     network: Any
-    gains_from_cpu_kernels = True
+    gains_from_cpu_kernels = has_fast_path = True
 
     def __init__(
         self,
@@ -73,8 +78,31 @@ class TransformerGenerator(Generator):
                 embedding.word.weight.data[index] = torch.from_numpy(vector)
             note(f"{path} has {len(vectors):,} of the vocabulary's {len(self.tokenizer):,} words.")
 
+    @cached_property
+    def fast_path(self) -> FastPath:
+        return FastPath(self.network)
+
+    def calibrate(self, data: ProcedureData) -> None:
+        if self.takes_fast_path:
+            self.fast_path.measure(data)
+
     def forward(self, batch: ProcedureBatch) -> Tensor:
-        return self.network(batch)
+        if self.takes_fast_path and self.training:  # a validation loss is not worth a compilation of its own
+            return self.fast_path.logits(batch)
+        return self.network(Arrangement.of(batch))
+
+    def on_after_backward(self) -> None:
+        if self.takes_fast_path and self.trainer.accumulate_grad_batches > 1:
+            for weights in self.parameters():  # a CUDA graph's next run overwrites the gradients that it gave
+                weights.grad = None if weights.grad is None else weights.grad.clone()
+
+    def search(self, cache: Cache) -> list[list[int]]:
+        if self.takes_fast_path:
+            return self.fast_path.search(cache, self.beams)
+        return search(self.network.advance, cache, self.beams)
 
     def generate(self, batch: ProcedureBatch) -> list[list[int]]:
-        return self.network.generate(batch, self.beams)
+        return self.network.generate(batch, self.search)
+
+    def teardown(self, stage: str) -> None:
+        self.fast_path.release()

@@ -1,6 +1,5 @@
 """The layer of MART, the memory-augmented recurrent transformer (Lei et al. 2020)."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,10 +7,9 @@ from torch.nn import functional as F
 from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.modules.generator.papers.recurrent_network import RecurrentLayer
 from lightning_gsir.modules.generator.transformer import Residual
-from lightning_gsir.nn.attention import Attention, Scope
+from lightning_gsir.nn.attention import HIDDEN, NEVER, Attention, Scope
 from lightning_gsir.nn.layers import layer_norm
-from lightning_gsir.nn.packing import Packed, take
-from lightning_gsir.nn.procedures import Procedures
+from lightning_gsir.nn.packing import Packed, Places, gathered
 
 
 class MartLayer(RecurrentLayer):
@@ -34,45 +32,45 @@ class MartLayer(RecurrentLayer):
         a = self.attended(h, self.attention(h, h, scope))
         return a, F.gelu(self.inner(a))
 
-    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
-        """One update for all recipes' first steps, one for their second ones, and so on. A last step needs none."""
-        counts, cells = batch.step_counts, self.init_shift.shape[1]
-        longest_first = np.argsort(-counts, kind="stable")  # so that the recipes that go on are always the first ones
-        first_steps = (counts.cumsum() - counts)[longest_first]
-        rounds = [first_steps[: (counts > number).sum()] + number for number in range(counts.max())]
-        steps = np.concatenate(rounds)
-
-        first = self.first_memory(states.where(np.isin(states.owner, first_steps) & (states.position < first_word)))
-        memories = [take(first.values.unflatten(0, (-1, cells)), longest_first).to(states.values.dtype)]
-        if sizes := [len(later) for later in rounds[1:]]:
-            update = _MemoryUpdate(self, states.values.dtype)
-            u, real = states.padded(batch.steps, only=steps[len(counts) :] - 1)
-            for size, *before in zip(sizes, u.split(sizes), _hiding(real, u.dtype).split(sizes), strict=True):
-                memories.append(update(memories[-1][:size], *before))
-        owner = np.repeat(steps, cells)
-        return Packed(torch.cat(memories).flatten(0, 1), owner, 0 * owner)
+    def memories(self, states: Packed, steps: Places, first_word: int) -> Packed:
+        """One update for all recipes' first steps, one for their second ones, and so on. The last round needs none."""
+        shape = rounds, recipes = max(1, steps.longest - 1), steps.count
+        in_rounds = torch.where(steps.owner < recipes, steps.slot * recipes + steps.owner, NEVER)
+        places = states.places.moved(in_rounds, rounds * recipes)
+        u = places.pad(states.values).unflatten(0, shape).unbind()
+        position = places.pad(states.position, NEVER).unflatten(0, shape)
+        update, hidden = _MemoryUpdate(self, u[0].dtype), _hiding(position < NEVER, u[0].dtype)
+        memories = [self._first_cells(u[0], position[0] < first_word)]
+        for number in range(steps.longest - 1):
+            memories.append(update(memories[-1], u[number], hidden[number]))
+        return _packed(gathered(torch.cat(memories), in_rounds))
 
     def first_memory(self, context: Packed) -> Packed:
+        return _packed(self._first_cells(*context.padded()))
+
+    def _first_cells(self, u: Tensor, real: Tensor) -> Tensor:
         """M = norm(linear(mean of u + shift))"""
-        u, real = context.padded()
-        mean = (u * real[..., None]).sum(1, keepdim=True) / real.sum(1)[:, None, None]
-        cells = self.dropout(self.init_norm(self.init_linear(mean + self.init_shift)))
-        owner = np.repeat(np.unique(context.owner), cells.shape[1])
-        return Packed(cells.flatten(0, 1), owner, 0 * owner)
+        mean = real[:, None].to(u.dtype) @ u / real.sum(1).clamp(min=1)[:, None, None]
+        return self.dropout(self.init_norm(self.init_linear(mean + self.init_shift))).to(u.dtype)
 
     def next_memory(self, memory: Packed, states: Packed) -> Packed:
         u, real = states.padded()
         m = memory.values.to(u.dtype).unflatten(0, (len(u), -1))
-        return memory.holding(_MemoryUpdate(self, u.dtype)(m, u, _hiding(real, u.dtype)).flatten(0, 1))
+        return _packed(_MemoryUpdate(self, u.dtype)(m, u, _hiding(real, u.dtype)))
 
     def recall(self, residual: Tensor, states: Tensor, source: Tensor, scope: Scope) -> Tensor:
         """norm(a + linear(read_out(read(u, [M; u]))))"""
         return self.out(residual, self.read_out(self.read(states, source, scope)))
 
 
+def _packed(cells: Tensor) -> Packed:
+    places = Places.even(len(cells), cells.shape[1], cells)
+    return Packed(cells.flatten(0, 1), places, torch.zeros_like(places.slot))
+
+
 def _hiding(real: Tensor, dtype: torch.dtype) -> Tensor:
-    """The term (steps, 1, longest) that hides padding from a softmax."""
-    return torch.where(real[:, None], 0.0, -torch.inf).to(dtype)
+    """The term (..., 1, longest) that hides padding from a softmax."""
+    return torch.where(real[..., None, :], 0.0, HIDDEN).to(dtype)
 
 
 class _MemoryUpdate:

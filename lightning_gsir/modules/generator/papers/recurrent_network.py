@@ -1,19 +1,22 @@
 """What MART and Transformer-XL share: a sequence for each step, and in each layer a memory of the steps before."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from lightning_gsir.modules.generator.embedding import Embedding, Head, Sizes
 from lightning_gsir.modules.generator.transformer import Encoder
-from lightning_gsir.nn.attention import Attention, Cache, Layout, Scope
-from lightning_gsir.nn.decoding import search
+from lightning_gsir.nn.arrangement import Arrangement
+from lightning_gsir.nn.attention import NEVER, Attention, Cache, Layout, Scope
 from lightning_gsir.nn.layers import initialise_as_bert
-from lightning_gsir.nn.packing import Packed, counting, on_device, take
+from lightning_gsir.nn.packing import Packed, Places, on_device
 from lightning_gsir.nn.procedures import Procedures
 from lightning_gsir.text.tokenizers import PAD
+
+Search = Callable[[Cache], list[list[int]]]
+"""Finds the sentences that follow a cache's contexts, by calling the network's `advance`."""
 
 
 class RecurrentLayer(nn.Module):
@@ -25,7 +28,7 @@ class RecurrentLayer(nn.Module):
         """Within the step: the residual stream, and the states from which queries, keys and the memory are made."""
         raise NotImplementedError
 
-    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
+    def memories(self, states: Packed, steps: Places, first_word: int) -> Packed:
         """Every step's memory, from the states of all steps with their text."""
         raise NotImplementedError
 
@@ -54,12 +57,6 @@ class _Storing:
         return Layout(self.queries, self.keys).mix(attention, queries, keys, values) if len(queries) else queries
 
 
-def handed_on(memory: Packed, batch: Procedures) -> Packed:
-    """The memory as the following steps own it."""
-    memory = memory.where(~np.isin(memory.owner + 1, batch.step_counts.cumsum()))
-    return Packed(memory.values, memory.owner + 1, memory.position)
-
-
 class RecurrentTransformer(nn.Module):
     """A step's sequence is CLS, its clip, SEP, any ingredient vectors, and its text."""
 
@@ -73,43 +70,48 @@ class RecurrentTransformer(nn.Module):
         self.head = Head(sizes)
         initialise_as_bert(self, sizes.width)
 
-    def context(self, batch: Procedures) -> Packed:
+    def context(self, batch: Arrangement) -> Packed:
         clips = self.embed.clips(batch)
         if self.ingredients is None:
             return clips
-        steps, listed = batch.for_each_step(batch.ingredient_counts)
-        vectors = take(self.ingredients(self.embed.ingredients(batch)).values, listed)
-        return Packed.join([clips, Packed(vectors, steps, np.full_like(steps, self.embed.first_word - 1))])
+        lists, places = self.ingredients(self.embed.ingredients(batch)).padded()[0], batch.step_ingredients
+        position = torch.full_like(places.slot, self.embed.first_word - 1)
+        return Packed.join([clips, Packed(places.unpad(batch.steps.of_owners(lists)), places, position)])
 
-    def forward(self, batch: Procedures) -> Tensor:
+    def forward(self, batch: Arrangement) -> Tensor:
         """(tokens, vocabulary): after each of `batch.tokens`, the logits of the next. All steps go at once."""
-        first_word = self.embed.first_word
-        rows = Packed.join([self.context(batch), self.embed.text(batch.tokens, batch.text_lengths)])
+        first_word, text = self.embed.first_word, self.embed.text(batch)
+        rows = Packed.join([self.context(batch), text])
         own = Layout(rows, rows, first_word)
-        for layer in self._layers:
+        for number, layer in enumerate(self._layers, 1):
             residual, states = layer.digest(rows.values, own)
-            source = Packed.join([layer.memories(rows.holding(states), batch, first_word), rows.holding(states)])
-            if layer is self._layers[-1]:  # the head reads only the text, which comes last
-                text = slice(-len(batch.tokens), None)
-                rows, states = Packed(residual[text], rows.owner[text], rows.position[text]), states[text]
-                residual = rows.values
+            source = Packed.join([layer.memories(rows.holding(states), batch.steps, first_word), rows.holding(states)])
+            if number == len(self._layers):  # the head reads only the text, which comes last
+                context = len(states) - len(batch.tokens)
+                rows, residual, states = text, residual[context:], states[context:]
             rows = rows.holding(layer.recall(residual, states, source.values, Layout(rows, source, first_word)))
         return self.head(rows.values)
 
-    def generate(self, batch: Procedures, beams: int = 1) -> list[list[int]]:
+    def generate(self, batch: Procedures, search: Search) -> list[list[int]]:
         """Each step's tokens. All recipes' first steps are decoded together, then their second ones, and so on."""
-        context, shared = self.context(batch), self.embed.shared()
+        context, counts = self.context(Arrangement.of(batch)), batch.step_counts
+        longest_first = np.argsort(-counts, kind="stable")  # so that the recipes that go on are always the first ones
+        first_steps, ranks = (counts.cumsum() - counts)[longest_first], longest_first.argsort()[batch.step_recipes]
         sentences: dict[int, list[int]] = {}
         memories: list[Packed] = []
-        for rows in context.split(batch.step_numbers[context.owner]):
-            steps = np.unique(rows.owner)
-            cache = Cache(len(steps), self.sizes.text_positions, rows.values.device, self.embed.first_word)
-            seen = self._open(rows, memories, cache)
-            found = search(partial(self._advance, shared), cache, beams)
+        for number in range(counts.max()):
+            steps = first_steps[: (counts > number).sum()] + number
+            to = on_device(np.where(batch.step_numbers == number, ranks, NEVER), context.values)
+            cache = Cache(len(steps), self.sizes.text_positions, to.device, self.embed.first_word)
+            cache.carried["shared"] = self.embed.shared().expand(len(steps), -1)
+            seen = self._open(context.moved(to, len(steps)).without_filler(), memories, cache)
+            found = search(cache)
             sentences.update(zip(steps.tolist(), found, strict=True))
-            for index, text in enumerate(self._reread(found, steps, shared, cache)):
-                memory = self._layers[index].next_memory(memories[index], Packed.join([seen[index], text]))
-                memories[index] = handed_on(memory, batch)
+            if going_on := int((counts > number + 1).sum()):
+                same = torch.arange(len(steps), device=to.device)
+                for index, text in enumerate(self._reread(found, cache)):
+                    memory = self._layers[index].next_memory(memories[index], Packed.join([seen[index], text]))
+                    memories[index] = memory.moved(same, going_on).without_filler()
         return [sentences[step] for step in range(batch.steps)]
 
     def _open(self, rows: Packed, memories: list[Packed], cache: Cache) -> list[Packed]:
@@ -133,15 +135,15 @@ class RecurrentTransformer(nn.Module):
             h = layer.recall(residual, states, states, cache)
         return h, seen
 
-    def _advance(self, shared: Tensor, tokens: Tensor, cache: Cache) -> Tensor:
-        return self.head(self._read(self.embed.words(tokens, np.array([cache.written]), shared), cache)[0])
+    def advance(self, tokens: Tensor, cache: Cache) -> Tensor:
+        return self.head(self._read(self.embed.words(tokens, cache.next_places(), cache.carried["shared"]), cache)[0])
 
-    def _reread(self, sentences: list[list[int]], steps: np.ndarray, shared: Tensor, cache: Cache) -> list[Packed]:
+    def _reread(self, sentences: list[list[int]], cache: Cache) -> list[Packed]:
         """Each layer's states of the chosen sentences, in one pass."""
-        longest = max(map(len, sentences))
-        tokens = np.array([sentence + [PAD] * (longest - len(sentence)) for sentence in sentences]).ravel()
-        places = counting(np.full(len(steps), longest))
+        longest, shared = max(map(len, sentences)), cache.carried["shared"][0]
+        tokens = on_device(np.array([own + [PAD] * (longest - len(own)) for own in sentences]), shared)
+        grid, real = Places.even(len(sentences), longest, shared), tokens != PAD
+        places = Places(real.sum(1), torch.where(real.flatten(), grid.owner, grid.count), grid.slot, longest)
         cache.written = 0
-        _, seen = self._read(self.embed.words(on_device(tokens, shared), places, shared), cache)
-        owner, position = np.repeat(steps, longest), self.embed.first_word + places
-        return [Packed(states, owner, position).where(tokens != PAD) for states in seen]
+        _, seen = self._read(self.embed.words(tokens.flatten(), grid.slot, shared), cache)
+        return [Packed(states, places, self.embed.first_word + grid.slot) for states in seen]

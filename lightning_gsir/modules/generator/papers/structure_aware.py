@@ -7,6 +7,7 @@ from torch import Tensor
 from lightning_gsir.datamodules.procedure import ProcedureBatch, ProcedureSpec
 from lightning_gsir.modules.generator.papers.base import TransformerGenerator
 from lightning_gsir.modules.generator.papers.structure_aware_network import StructureAwareTransformer
+from lightning_gsir.nn.arrangement import Arrangement
 from lightning_gsir.schema import Step
 
 
@@ -25,9 +26,12 @@ class StructureAware(TransformerGenerator):
         self.network = StructureAwareTransformer(self.sizes, ingredient_step and spec.ingredients, step_step)
         self.start_word_vectors(self.network.embed)
 
+    def generate(self, batch: ProcedureBatch) -> list[list[int]]:
+        return self.search(self.network.start(self.network.structure(Arrangement.of(batch))))
+
     def describe(self, batch: ProcedureBatch) -> list[Step]:
-        structure = self.network.structure(batch)
-        texts = map(self.tokenizer.decode, self.network.generate(batch, self.beams, structure))
+        structure = self.network.structure(Arrangement.of(batch))
+        texts = map(self.tokenizer.decode, self.search(self.network.start(structure)))
         ingredients = _arrivals(structure.ingredient_step, batch.ingredient_counts.tolist(), batch)
         needs = _arrivals(structure.step_step, (batch.step_counts - 1).tolist(), batch)  # the last step feeds none
         return [Step(text=t, ingredients=i, needs=n) for t, i, n in zip(texts, ingredients, needs, strict=True)]

@@ -1,19 +1,16 @@
 """The structure-aware generator (Nishimura et al.). Equation numbers are the paper's."""
 
 from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from lightning_gsir.modules.generator.embedding import Embedding, Head, Sizes
 from lightning_gsir.modules.generator.transformer import Decoder, Encoder
+from lightning_gsir.nn.arrangement import Arrangement
 from lightning_gsir.nn.attention import Attention, Cache
-from lightning_gsir.nn.decoding import search
 from lightning_gsir.nn.layers import initialise_as_bert, sinusoids
-from lightning_gsir.nn.packing import Packed, counting, on_device, take
-from lightning_gsir.nn.procedures import Procedures
+from lightning_gsir.nn.packing import Packed, Places
 
 EPSILON = 1e-5
 
@@ -34,24 +31,21 @@ class Adjacency(Attention):
         super().__init__(sizes.width, sizes.heads)
         self.forward_only = forward_only
 
-    def matrix(self, items: Packed, steps: Packed, recipes: int) -> Tensor:
+    def matrix(self, items: Packed, steps: Packed) -> Tensor:
         """Equations 1 and 2: (recipes, heads, items, steps). The softmax is over the steps."""
-        queries = self.by_head(items.holding(self.query(items.values)).padded(recipes)[0])
-        keys, real = steps.holding(self.key(steps.values)).padded(recipes)
+        queries = self.by_head(items.holding(self.query(items.values)).padded()[0])
+        keys, real = steps.holding(self.key(steps.values)).padded()
         scores = (queries @ self.by_head(keys).mT).float() * queries.shape[-1] ** -0.5
         real = real[:, None, None, :]
         allowed = (real.expand_as(scores).triu(1) if self.forward_only else real).expand_as(scores)
         weights = scores.masked_fill(~allowed, torch.finfo(scores.dtype).min).softmax(-1)
         return weights.masked_fill(~allowed, EPSILON).masked_fill(~real, 0)
 
-    def weighted(self, items: Packed, matrix: Tensor, batch: Procedures) -> Packed:
+    def weighted(self, items: Packed, matrix: Tensor, steps: Places, pairs: Places) -> Packed:
         """Equations 3 and 4: for each step j, every item's value vector times its entry in column j, head by head."""
-        counts = np.bincount(items.owner, minlength=len(matrix))
-        step, item = batch.for_each_step(counts)
-        entry = (batch.step_recipes[step], counting(counts)[item], batch.step_numbers[step])
-        weights = take(matrix.permute(0, 2, 3, 1).flatten(0, 2), np.ravel_multi_index(entry, matrix[:, 0].shape))
-        values = take(self.value(items.values), item).unflatten(1, (self.heads, -1))
-        return Packed((values * weights[..., None].to(values.dtype)).flatten(1), step, 0 * step)
+        weights = pairs.unpad(steps.unpad(matrix.permute(0, 3, 2, 1)))
+        values = pairs.unpad(steps.of_owners(items.places.pad(self.value(items.values)))).unflatten(1, (self.heads, -1))
+        return Packed((values * weights[..., None].to(values.dtype)).flatten(1), pairs, torch.zeros_like(pairs.slot))
 
 
 class StructureAwareTransformer(nn.Module):
@@ -64,32 +58,31 @@ class StructureAwareTransformer(nn.Module):
         self.step_step = Adjacency(sizes, forward_only=True) if step_step else None
         initialise_as_bert(self, sizes.width)
 
-    def structure(self, batch: Procedures) -> Structure:
+    def structure(self, batch: Arrangement) -> Structure:
         """Sections 3.1 and 3.2. CLS serves as the paper's [ENC]."""
-        rows = self.embed.clips(batch)
-        clips = self.clips(rows, wanted=rows.position == 0).values
-        order = sinusoids(on_device(batch.step_numbers, clips), clips.shape[1]).to(clips.dtype)
-        steps = self.steps(Packed.of(clips + order, batch.step_counts))
-        context = [Packed.of(steps.values, np.ones(batch.steps, int))]
-        ingredient_step = step_step = None
-        if self.ingredients and self.ingredient_step:
-            ingredients = self.ingredients(self.embed.ingredients(batch))
-            ingredient_step = self.ingredient_step.matrix(ingredients, steps, len(batch.step_counts))
-            context.append(self.ingredient_step.weighted(ingredients, ingredient_step, batch))
-        if self.step_step:
-            step_step = self.step_step.matrix(steps, steps, len(batch.step_counts))
-            context.append(self.step_step.weighted(steps, step_step, batch))
-        return Structure(Packed.join(context), ingredient_step, step_step)
+        clips = self.clips(self.embed.clips(batch), only_first=True)
+        order = sinusoids(batch.steps.slot, clips.values.shape[1]).to(clips.values.dtype)
+        steps = self.steps(Packed.of(clips.values + order, batch.steps))
+        parts, ingredient_step, step_step = [clips.holding(steps.values)], None, None
+        if self.ingredients is not None and self.ingredient_step is not None:
+            listed = self.ingredients(self.embed.ingredients(batch))
+            ingredient_step = self.ingredient_step.matrix(listed, steps)
+            parts.append(self.ingredient_step.weighted(listed, ingredient_step, batch.steps, batch.step_ingredients))
+        if self.step_step is not None:
+            step_step = self.step_step.matrix(steps, steps)
+            parts.append(self.step_step.weighted(steps, step_step, batch.steps, batch.step_steps))
+        return Structure(Packed.join(parts), ingredient_step, step_step)
 
-    def forward(self, batch: Procedures) -> Tensor:
+    def forward(self, batch: Arrangement) -> Tensor:
         """Equation 5's logits, (tokens, vocabulary)."""
-        text = self.embed.text(batch.tokens, batch.text_lengths)
-        return self.head(self.decoder(text, self.structure(batch).context))
+        return self.head(self.decoder(self.embed.text(batch), self.structure(batch).context))
 
-    def generate(self, batch: Procedures, beams: int = 1, structure: Structure | None = None) -> list[list[int]]:
+    def start(self, structure: Structure) -> Cache:
         """Steps are independent given their vectors, so all are decoded at once."""
-        cache = self.decoder.start((structure or self.structure(batch)).context)
-        return search(partial(self._advance, self.embed.shared()), cache, beams)
+        cache = self.decoder.start(structure.context)
+        cache.carried["shared"] = self.embed.shared().expand(cache.count, -1)
+        return cache
 
-    def _advance(self, shared: Tensor, tokens: Tensor, cache: Cache) -> Tensor:
-        return self.head(self.decoder.advance(self.embed.words(tokens, np.array([cache.written]), shared), cache))
+    def advance(self, tokens: Tensor, cache: Cache) -> Tensor:
+        words = self.embed.words(tokens, cache.next_places(), cache.carried["shared"])
+        return self.head(self.decoder.advance(words, cache))

@@ -4,12 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from lightning_gsir.modules.generator.embedding import Sizes
-from lightning_gsir.modules.generator.papers.recurrent_network import RecurrentLayer, handed_on
+from lightning_gsir.modules.generator.papers.recurrent_network import RecurrentLayer
 from lightning_gsir.modules.generator.transformer import Residual
-from lightning_gsir.nn.attention import Attention, Scope
+from lightning_gsir.nn.attention import NEVER, Attention, Scope
 from lightning_gsir.nn.layers import sinusoids
-from lightning_gsir.nn.packing import Packed
-from lightning_gsir.nn.procedures import Procedures
+from lightning_gsir.nn.packing import Packed, Places
 
 
 class RelativeAttention(Attention):
@@ -47,14 +46,16 @@ class TransformerXLLayer(RecurrentLayer):
     def digest(self, h: Tensor, scope: Scope) -> tuple[Tensor, Tensor]:
         return h, h
 
-    def memories(self, states: Packed, batch: Procedures, first_word: int) -> Packed:
-        return handed_on(self.next_memory(states, states), batch)
+    def memories(self, states: Packed, steps: Places, first_word: int) -> Packed:
+        following = torch.arange(1, len(steps.slot) + 1, device=steps.slot.device)
+        goes_on = steps.slot.roll(-1) > 0
+        return self.next_memory(states, states).moved(torch.where(goes_on, following, NEVER), len(following))
 
     def first_memory(self, context: Packed) -> Packed:
-        return context.where(context.owner < 0)
+        return Packed.of(context.values[:0], Places.even(context.places.count, 0, context.values))
 
     def next_memory(self, memory: Packed, states: Packed) -> Packed:
-        return Packed(states.values.detach(), states.owner, states.position - self.attention.span)
+        return Packed(states.values.detach(), states.places, states.position - self.attention.span)
 
     def recall(self, residual: Tensor, states: Tensor, source: Tensor, scope: Scope) -> Tensor:
         h = self.attended(residual, self.attention(states, source, scope))
