@@ -12,7 +12,8 @@ _results: ContextVar[TextIO] = ContextVar("results")
 
 
 def is_first_process() -> bool:
-    return all(os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID"))
+    overall = "RANK" if "RANK" in os.environ else "SLURM_PROCID"  # torchrun's first may be in any task of srun
+    return all(os.environ.get(name, "0") == "0" for name in (overall, "LOCAL_RANK", "NODE_RANK"))
 
 
 @contextmanager

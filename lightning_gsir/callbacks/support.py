@@ -55,6 +55,11 @@ class TrainerSupport(Callback):
             raise UserError(f"{type(trainer.strategy).__name__} is not supported. Use one device, or a DDP strategy.")
         if trainer.precision not in ("32-true", "bf16-mixed", "16-mixed"):
             raise UserError(f"The precision {trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.")
+        if trainer.world_size != (devices := trainer.num_devices * trainer.num_nodes):
+            raise UserError(
+                f"The trainer has {devices} device(s), but {trainer.world_size} process(es) were started. "
+                "Start one for each device, as with srun's --ntasks-per-node."
+            )
         if isinstance(trainer.strategy, DDPStrategy):  # a share of a batch need not reach every weight
             trainer.strategy._ddp_kwargs["find_unused_parameters"] = True
         loops = [getattr(trainer, stage + "_loop"), *[trainer.fit_loop.epoch_loop.val_loop] * (stage == "fit")]

@@ -7,6 +7,7 @@ from traceback import walk_tb
 from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result, table
 from lightning_gsir.errors import UserError
+from lightning_gsir.launchers import was_requeued
 from lightning_gsir.runs.scores import as_rows, caption
 
 
@@ -39,7 +40,8 @@ def run(args: argparse.Namespace) -> Result:
 
     try:
         if args.command == "fit":
-            run_dir, resume = args.run_dir, args.resume == "true"
+            run_dir = args.run_dir
+            resume = args.resume == "true" if args.resume else bool(run_dir) and was_requeued()
             if args.ckpt_path:
                 run_dir, resume = args.ckpt_path.resolve().parent.parent, True
                 if args.ckpt_path.name != "last.ckpt" or not args.ckpt_path.is_file() or args.run_dir:

@@ -1,9 +1,11 @@
 """What every task's data module shares: the corpus, its splits, its loaders, and meeting a trained model."""
 
+import multiprocessing
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 from typing import Any, ClassVar, Generic, TypeVar
@@ -23,6 +25,7 @@ from lightning_gsir.datasets.splits import Splits, content_digest, has_splits, h
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import resolved
 from lightning_gsir.options import config_of
+from lightning_gsir.plugins import load_plugin, named_plugins
 from lightning_gsir.registry import DATA_MODULES, TASKS
 from lightning_gsir.schema import Corpus, Recipe
 from lightning_gsir.text.language import languages_of
@@ -107,6 +110,10 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
         self._adopted: Spec | None = None
         self._ready: dict[str, list[Recipe]] = {}  # the splits that are checked and prepared
         self._drawing_for: int | None = None  # the epoch of the batch that is being made
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker that is spawned, as on macOS and Windows, gets a copy. It must not get the trainer and the model."""
+        return vars(self) | {"trainer": None}
 
     # What a task defines
 
@@ -321,6 +328,9 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
             sampler=Shares(dataset),
             collate_fn=dataset.collate,
             num_workers=self.num_workers,
+            worker_init_fn=partial(_load_plugins, dict(named_plugins)),
+            persistent_workers=self.num_workers > 0
+            and not _workers_are_forked(),  # each start costs seconds of imports
             pin_memory=self.device.type == "cuda",
             generator=torch.Generator(),  # or else each new iterator would draw from the model's random stream
         )
@@ -336,6 +346,15 @@ class RecipeData(LightningDataModule, ABC, Generic[B]):
 
     def predict_dataloader(self) -> DataLoader[B]:
         return self._loader("predict")
+
+
+def _workers_are_forked() -> bool:
+    return (multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]) == "fork"
+
+
+def _load_plugins(plugins: dict[str, str], worker: int) -> None:
+    for module in plugins.keys() - sys.modules.keys():
+        load_plugin(plugins[module])
 
 
 def in_batches(positions: list[int], size: int) -> list[list[int]]:

@@ -16,6 +16,7 @@ from lightning_gsir.errors import UserError
 from lightning_gsir.features.encoder import Encoder
 from lightning_gsir.features.names import can_run, canonical_name, load_encoder
 from lightning_gsir.features.store import FeatureStore
+from lightning_gsir.nn.together import together
 from lightning_gsir.schema import Picture, Recipe
 from lightning_gsir.video.pictures import read_pictures
 
@@ -48,6 +49,9 @@ class PictureData(RecipeData[B]):
             raise UserError("data.finetune needs an encoder to train. Name one with --data.encoder.")
         self.encoder, self.fps, self.cache, self.finetune = encoder, fps, cache, finetune
         self.given |= {name for name, default in (("encoder", None), ("fps", _FPS)) if getattr(self, name) != default}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_pixel_encoder"}
 
     def usable(self, recipe: Recipe) -> Recipe:
         """Stored features are of no use to an encoder in training."""
@@ -134,9 +138,8 @@ class PictureData(RecipeData[B]):
         if self.finetune and not self.needs_answers:  # with answers, the controls want the pretrained features
             return
         rank, size = self.process
-        self.store.prepare(pictures, clips, timelines, rank=rank, world_size=size, device=str(self.device))
-        if self.trainer and size > 1:
-            self.trainer.strategy.barrier()
+        with together(size):
+            self.store.prepare(pictures, clips, timelines, rank=rank, world_size=size, device=str(self.device))
 
     def picture_rows(self, recipe: Recipe, pictures: Sequence[Picture]) -> Tensor:
         """Features `(n, width)`; or, when fine-tuning, pixels `(n, 3, height, width)` for the module to encode."""

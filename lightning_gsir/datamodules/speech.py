@@ -12,6 +12,7 @@ from lightning_gsir.datasets.speech.join import NO_SPEECH
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from lightning_gsir.features.speech_rows import SpeechRows
+from lightning_gsir.nn.together import together
 from lightning_gsir.schema import Recipe
 from lightning_gsir.text.language import languages_of
 
@@ -102,6 +103,5 @@ class SpeechData(PictureData[B]):
         """Shared out among the processes."""
         if self.speech_rows:
             rank, size = self.process
-            self.speech_rows.prepare(recipes[rank::size], self.device)
-            if self.trainer and size > 1:
-                self.trainer.strategy.barrier()
+            with together(size):
+                self.speech_rows.prepare(recipes[rank::size], self.device)

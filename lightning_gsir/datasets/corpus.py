@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,9 @@ def records(recipes: Iterable[Recipe], folder: Path) -> list[dict[str, Any]]:
 
 
 def relative(path: str, start: Path) -> str:
-    return os.path.relpath(path, start).replace(os.sep, "/")
+    with suppress(ValueError):  # on Windows no path leads to another drive, so it stays absolute
+        path = os.path.relpath(path, start)
+    return path.replace(os.sep, "/")
 
 
 def write_corpus(recipes: Iterable[Recipe], folder: Path) -> None:

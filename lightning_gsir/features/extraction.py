@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from lightning_gsir.console import progress
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import FeatureCache
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.features.jobs import JOB_FRAMES, Job
+from lightning_gsir.features.jobs import JOB_FRAMES, Job, in_rounds
+from lightning_gsir.launchers import cores_under_torchrun
 from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.pictures import read_photo
 
@@ -59,7 +60,7 @@ def _decoders(threads: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def _decoded_ahead(bundles: Iterable[list[Job]], encoder: Encoder) -> Iterator[tuple[list[Job], list[Tensor]]]:
-    threads = min(torch.get_num_threads(), _DECODERS)
+    threads = min(max(torch.get_num_threads(), cores_under_torchrun()), _DECODERS)
     pending: deque[Future[tuple[list[Job], list[Tensor]]]] = deque()
     with _decoders(threads) as pool:
         for bundle in bundles:
@@ -78,7 +79,9 @@ def _encode(pixels: list[Tensor], network: nn.Module, device: torch.device) -> n
         return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
 
 
-def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: torch.device) -> Iterator[float]:
+def _extracted_times(
+    jobs: Iterable[Job], encoder: Encoder, cache: FeatureCache, device: torch.device
+) -> Iterator[float]:
     network = encoder.frozen(device)
     for bundle, pixels in _decoded_ahead(_bundles(jobs, batch_size(device)), encoder):
         vectors = _encode(pixels, network, device)
@@ -96,6 +99,8 @@ def _extracted_times(jobs: list[Job], encoder: Encoder, cache: FeatureCache, dev
 def extract(jobs: list[Job], encoder: Encoder, cache: FeatureCache, device: str | torch.device = "cpu") -> None:
     """Compute the jobs and store each as soon as it is done."""
     pictures = sum(len(job.times) for job in jobs)
-    done = _extracted_times(jobs, encoder, cache, torch.device(device))
-    deque(progress(done, f"Encoding with {encoder.name}", pictures) if pictures > _FEW_PICTURES else done, maxlen=0)
+    with closing(in_rounds(jobs, cache)) as rounds:  # after an error too, it lets go of its locks
+        done = (time for mine in rounds for time in _extracted_times(mine, encoder, cache, torch.device(device)))
+        title = f"Encoding with {encoder.name} on {device}"
+        deque(progress(done, title, pictures) if pictures > _FEW_PICTURES else done, maxlen=0)
     encoder.network.cpu()

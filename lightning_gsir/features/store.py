@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from lightning_gsir.datasets.matrices.matrix import is_present
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import PHOTO_TIME, FeatureCache
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.features.jobs import Job, split_into_jobs
+from lightning_gsir.features.jobs import Job, in_portions, split_into_jobs, still_to_do
 from lightning_gsir.features.names import canonical_name, load_encoder
 from lightning_gsir.features.stored import StoredMatrix, check_finite
 from lightning_gsir.files import cache_folder, mark_done
@@ -147,7 +147,7 @@ class FeatureStore:
         # Shared out before looking at the cache, so that a rank that starts late still takes the same jobs.
         jobs = _jobs(source for source in sources if isinstance(source, _Frames))[rank::world_size]
         if jobs and not (receipt := self._cache.receipt((job.file, job.times) for job in jobs)).is_file():
-            self._extract(jobs, device)
+            self._extract(in_portions(jobs, receipt), device)
             mark_done(receipt)
 
     def check(self) -> None:
@@ -293,8 +293,7 @@ class FeatureStore:
         return load_encoder(self._runnable_encoder)
 
     def _extract(self, jobs: list[Job], device: Any = "cpu") -> None:
-        jobs = [replace(job, times=self._cache.missing(job.file, job.times)) for job in jobs]
-        if jobs := [job for job in jobs if job.times]:
+        if jobs := list(still_to_do(jobs, self._cache)):
             from lightning_gsir.features.extraction import extract  # torch is not needed to check stored features
 
             extract(jobs, self._network, self._cache, device)

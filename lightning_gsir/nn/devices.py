@@ -4,15 +4,16 @@ import torch
 
 
 def best_device() -> torch.device:
+    """Never a Mac's GPU, on which these models have not been run."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def fast_type(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware multiplies it, which is about three times as fast."""
-    on_gpu = device.type == "cuda"
-    native = (
-        torch.cuda.is_bf16_supported(including_emulation=False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
-    )
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 

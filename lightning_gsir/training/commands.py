@@ -11,6 +11,7 @@ from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.options import options_of
 from lightning_gsir.runs.folder import METRICS_FILE, Run
+from lightning_gsir.training.cluster import requeuing
 from lightning_gsir.training.configs import Config, given_data_options, read_config, stored_config
 from lightning_gsir.training.fit import fit, make_trainer
 from lightning_gsir.training.lightning_cli import Setup
@@ -83,7 +84,8 @@ def evaluate(
     trainer = make_trainer(settings)
     if command == "predict" and not out and trainer.is_global_zero:
         out = Run.numbered(Path("runs") / "predictions").path
-    metrics = score_stages(trainer, model, data, ["val" if command == "validate" else command], out)
+    with requeuing(trainer):
+        metrics = score_stages(trainer, model, data, ["val" if command == "validate" else command], out)
     if out and trainer.is_global_zero:
         write_json(out / METRICS_FILE, metrics)
     return Results(metrics, out)

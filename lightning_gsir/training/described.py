@@ -1,5 +1,6 @@
 """Scoring a generator on the steps that a step finder's run found."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,10 +16,10 @@ from lightning_gsir.task import Scoring
 from lightning_gsir.training.commands import evaluate
 
 
-def described(generators: list[Run], finders: list[Run], folder: Path) -> list[Run]:
+def described(generators: list[Run], finders: list[Run], folder: Path, options: Sequence[str] = ()) -> list[Run]:
     """For each fold and seed, a folder with the generator's text for the finder's steps, scored by text and times.
 
-    A generator that is its own finder is scored in the same way, on the true steps.
+    A generator that is its own finder is scored in the same way, on the true steps. `options` are those of `predict`.
     """
     if [run.path.name for run in generators] != [run.path.name for run in finders]:
         raise UserError(
@@ -26,11 +27,11 @@ def described(generators: list[Run], finders: list[Run], folder: Path) -> list[R
         )
     outs = [Run(folder / run.path.parent.name / run.path.name) for run in finders]
     for runs in zip(generators, finders, outs, strict=True):
-        _describe(*runs)
+        _describe(*runs, options)
     return outs
 
 
-def _describe(generator: Run, finder: Run, out: Run) -> None:
+def _describe(generator: Run, finder: Run, out: Run, options: Sequence[str]) -> None:
     found = finder.path / PREDICTIONS_FILE
     made_from = digest(content_identity(generator.checkpoint()), content_identity(found))
     if out.finished and out.by_recipe().get("made_from") == made_from:
@@ -40,7 +41,7 @@ def _describe(generator: Run, finder: Run, out: Run) -> None:
     out.begin(generator.config() | {"steps_from": finder.path.parent.name.rpartition("-")[0]})
     with TemporaryDirectory() as scratch:  # `predict` writes a metrics.json, which would mark `out` as finished
         if finder != generator:
-            evaluate("predict", generator.path, options=["--data.path", str(found)], out=Path(scratch))
+            evaluate("predict", generator.path, options=["--data.path", str(found), *options], out=Path(scratch))
         written = CorpusReader().read(found if finder == generator else Path(scratch, PREDICTIONS_FILE)).recipes
     write_json_lines(out.path / PREDICTIONS_FILE, records(written, out.path))
 

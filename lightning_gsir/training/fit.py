@@ -3,16 +3,18 @@
 import json
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.accelerators import MPSAccelerator
 from lightning.pytorch.callbacks import BatchSizeFinder, LearningRateFinder
 from lightning.pytorch.plugins import TorchCheckpointIO
-from lightning.pytorch.trainer.connectors.checkpoint_connector import _CheckpointConnector
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from lightning_gsir.callbacks.checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
+from lightning_gsir.callbacks.device_note import DeviceNote
 from lightning_gsir.callbacks.run_log import RunLog
 from lightning_gsir.datamodules.base import RecipeData
 from lightning_gsir.datasets.open import PLACES
@@ -22,6 +24,7 @@ from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.runs.folder import METRICS_FILE, Run
 from lightning_gsir.training import tracking
+from lightning_gsir.training.cluster import cluster_trainer, requeuing
 from lightning_gsir.training.results import Results, score_stages
 
 TRAINER_DEFAULTS = {
@@ -57,12 +60,13 @@ def fit(
     model.data_config, options = data.config(), TRAINER_DEFAULTS | trainer_options
     plain = {"trainer": {key: value for key, value in options.items() if isinstance(value, str | int | float)}}
     settings = json.loads(json.dumps({**model.config(), **plain, **(config or {})}, default=str))
-    with Run.claimed(run_dir, name or settings["model"]["class_path"], resume) as run:
+    with Run.claimed(run_dir, name or settings["model"]["class_path"], resume) as run, ExitStack() as stack:
         if resume and run.config_file.is_file():
             _require_same_experiment(run, settings, data)
         log, resumable = RunLog(run, settings), options.pop("enable_checkpointing", None) is not False
         saving = [BestCheckpoint(run.best, model.monitor), *[LastCheckpoint(run.last)] * resumable]
         trainer = make_trainer(options, log, *saving)
+        stack.enter_context(requeuing(trainer))
         _require_a_whole_run(trainer, data)
         tracking.prepare(trainer, run)
         if model.learns:
@@ -81,23 +85,18 @@ def fit(
     return Results(metrics, run.path)
 
 
-class _NamedCheckpointsOnly(_CheckpointConnector):
-    """Under SLURM, Lightning would load any requeued job's `hpc_ckpt` from the current folder, even to test it."""
-
-    _hpc_resume_path = None
-
-
 def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:
     given, bar = options.get("callbacks") or [], options.get("enable_progress_bar")
-    ours = {
-        "callbacks": [*(given if isinstance(given, list) else [given]), *callbacks],
+    ours: dict[str, Any] = {
+        "callbacks": [*(given if isinstance(given, list) else [given]), DeviceNote(), *callbacks],
         "enable_progress_bar": sys.stderr.isatty() if bar is None else bar,
     }
+    if options.get("accelerator", "auto") == "auto" and MPSAccelerator.is_available():
+        ours["accelerator"] = "cpu"  # as `best_device` chooses
     try:
-        trainer = Trainer(**{**options, **ours})
+        trainer = cluster_trainer({**options, **ours})
     except (MisconfigurationException, ValueError, ImportError) as error:
         raise UserError(f"trainer: {error}") from None
-    trainer._checkpoint_connector = _NamedCheckpointsOnly(trainer)
     if type(trainer.strategy.checkpoint_io) is TorchCheckpointIO:
         trainer.strategy.checkpoint_io = AtomicCheckpointIO()
     return trainer

@@ -81,7 +81,7 @@ class Setup(LightningCLI):
         """Unless the user names a precision, it is the one that the model was `trained_in`, or else the fastest."""
         options = dict(vars(self.config_init.trainer))
         gains_from_bf16 = self.classes["model"].gains_from_bf16
-        device = torch.device("cpu") if options["accelerator"] == "cpu" else best_device()
+        device = torch.device(options["accelerator"]) if options["accelerator"] in ("cpu", "mps") else best_device()
         self.config.trainer.precision = options["precision"] or precision_on(device, trained_in, gains_from_bf16)
         given = options["callbacks"] or []
         return options | {

@@ -16,8 +16,9 @@ def log_partition(emissions: Tensor, transitions: Tensor) -> Tensor:
     """Log of the summed exponentials of all paths' scores. `emissions` (words, tags), `transitions` (from, to).
 
     The forward algorithm is a product of matrices. Multiplying neighbours takes log2(words) batched calls.
+    They need float64, which a Mac's GPU lacks, and are small, so they stay on the CPU.
     """
-    emissions, transitions = emissions.double(), transitions.double()
+    device, emissions, transitions = emissions.device, emissions.cpu().double(), transitions.cpu().double()
     first = emissions[:1, None].expand(-1, len(transitions), -1)  # every row is the start of the path
     scores = torch.cat([first, transitions + emissions[1:, None]])
     shifts = scores.detach().amax((1, 2), keepdim=True)
@@ -26,12 +27,12 @@ def log_partition(emissions: Tensor, transitions: Tensor) -> Tensor:
         factors = torch.cat([factors[: count - 1 : 2] @ factors[1::2], factors[count - count % 2 :]])
         scales = factors.detach().amax((1, 2), keepdim=True)
         factors, total = factors / scales, total + scales.log().sum()
-    return (total + factors[0, 0].sum().log()).float()
+    return (total + factors[0, 0].sum().log()).float().to(device)
 
 
 def viterbi(emissions: Tensor, transitions: Tensor) -> list[int]:
     """The path with the highest score. Shapes as for `log_partition`."""
-    rows, moves = (scores.detach().double().cpu().numpy() for scores in (emissions, transitions))
+    rows, moves = (scores.detach().cpu().double().numpy() for scores in (emissions, transitions))
     best, came_from = rows[0], []
     for row in rows[1:]:
         candidates = best[:, None] + moves
@@ -48,7 +49,7 @@ def entity_probabilities(emissions: Tensor, transitions: Tensor, at_least: float
 
     Shapes as for `log_partition`, with the tags of `graph.tags.tag_numbers`.
     """
-    rows, moves = (scores.detach().double().cpu().numpy() for scores in (emissions, transitions))
+    rows, moves = (scores.detach().cpu().double().numpy() for scores in (emissions, transitions))
     total = np.logaddexp.reduce
     before, after, closed = np.zeros((3, *rows.shape))  # `closed` is `after` where the next word continues nothing
     closing = [0, *range(1, len(moves), 2)]

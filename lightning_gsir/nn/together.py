@@ -1,0 +1,30 @@
+"""Long work of which each process does a share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from torch import distributed
+
+from lightning_gsir.errors import UserError
+
+LONGEST_WAIT = timedelta(days=7)  # for the slowest share; torch's own limit is 10 or 30 minutes
+
+
+@contextmanager
+def together(processes: int) -> Iterator[None]:
+    """The block ends once every process has finished it. A fault in one share's input or disk stops them all."""
+    if processes == 1 or not distributed.is_initialized():
+        yield
+        return
+    patient = distributed.new_group(timeout=LONGEST_WAIT)
+    faults: list[UserError | OSError | None] = [None] * processes
+    own = None
+    try:
+        yield
+    except (UserError, OSError) as fault:
+        own = fault
+    distributed.all_gather_object(faults, own, patient)
+    distributed.destroy_process_group(patient)
+    if first := next(filter(None, faults), None):
+        raise first
