@@ -1,11 +1,13 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Barrier, get_ident
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 from PIL import Image
 from videos import write_numbered
 
@@ -51,6 +53,38 @@ def encoded(monkeypatch):
 
     monkeypatch.setattr(extraction, "_encode", counted)
     return seen
+
+
+def test_runs_that_start_together_share_the_extraction(recipe, new_store, encoded, monkeypatch, tmp_path):
+    both_at_work, encode, waited = Barrier(2), extraction._encode, set()
+
+    def in_step(*given):
+        if get_ident() not in waited:
+            waited.add(get_ident())
+            both_at_work.wait(60)
+        return encode(*given)
+
+    monkeypatch.setattr(extraction, "_encode", in_step)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)  # so that neither decodes the whole video ahead
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda store: store.prepare(timelines=[recipe]), [new_store(), new_store()]))
+    assert sorted(encoded) == list(range(200)) and len(list(tmp_path.glob("cache/features/*/done/*"))) == 1
+
+
+def test_a_failed_extraction_holds_up_no_other(recipe, new_store, tmp_path):
+    with patch.object(extraction, "_encode", side_effect=UserError), pytest.raises(UserError) as kept:
+        new_store().prepare(timelines=[recipe])
+    locks = list(tmp_path.glob("cache/features/*/done/.*"))
+    assert kept.traceback and all(FileLock(lock).acquire(blocking=False) for lock in locks)
+
+
+def test_under_torchrun_a_process_decodes_with_its_share_of_the_cores(recipe, new_store, monkeypatch):
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(24), raising=False)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    with patch.object(extraction, "ThreadPoolExecutor", wraps=ThreadPoolExecutor) as pool:
+        new_store().prepare(clips=[recipe])
+    assert pool.call_args.args == (6,)
 
 
 def test_a_corpus_cannot_have_a_model_fetched(tmp_path):

@@ -1,5 +1,6 @@
 """What is done differently on a GPU, as far as it can be checked without one."""
 
+import os
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -7,10 +8,12 @@ import pytest
 import torch
 from tiny import GENERATOR
 from torch._subclasses import FakeTensorMode
-from toy import toy_records, write_toy
+from toy import tiny_fit, toy_records, write_toy
 
+from lightning_gsir.callbacks.device_note import DeviceNote
 from lightning_gsir.datamodules import procedure
 from lightning_gsir.datamodules.resident import Resident
+from lightning_gsir.errors import UserError
 from lightning_gsir.nn.kernels import fast_kernels
 from lightning_gsir.training import reproduce
 from lightning_gsir.training.configs import read_config
@@ -86,11 +89,61 @@ def test_small_runs_share_a_gpu(monkeypatch, tmp_path, gpus, gigabytes, cores, j
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gigabytes * 1e9))
     monkeypatch.setattr(torch, "get_num_threads", lambda: cores)
-    monkeypatch.setattr(reproduce, "_run", alone := Mock())
     monkeypatch.setattr(reproduce, "_run_side_by_side", together := Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         options = {"data.path": str(write_toy(tmp_path / "toy", toy_records(splits=False)))}
         reproduce.reproduce(Experiment.read("gsir_table3"), tmp_path / "out", options)
     cells, taken, _ = together.call_args.args
-    assert (taken, alone.call_count) == (jobs, jobs > gpus)
-    assert len(cells) + alone.call_count == 50
+    assert (len(cells), taken) == (50, jobs)
+
+
+@pytest.fixture
+def reproduce_on(monkeypatch, tmp_path):
+    """On four GPUs, up to the first run."""
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(reproduce, "_run", started := Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(reproduce, "_run_side_by_side", started)
+    experiment = Experiment(title="", scores=["r1"], seeds=[0, 1, 2], rows=[{"name": "a", "config": "retriever"}])
+
+    def start(devices, jobs=None):
+        options = {"data.path": str(write_toy(tmp_path / "toy")), "trainer.devices": devices}
+        with pytest.raises(KeyboardInterrupt):
+            reproduce.reproduce(experiment, tmp_path / "out", options, jobs)
+        return started.call_args
+
+    return start
+
+
+@pytest.mark.parametrize(
+    ("devices", "jobs", "gpus"), [("[2,3]", None, [2, 3]), ("3, 1", None, [3, 1]), ([2], 2, [2]), ("2", 3, [0, 1])]
+)
+def test_reproduce_takes_only_the_named_gpus(reproduce_on, monkeypatch, devices, jobs, gpus):
+    call = reproduce_on(devices, jobs)
+    assert (call.args[1], call.kwargs["gpus"]) == (jobs or len(gpus), gpus)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
+    reproduce._take_a_device(Mock(get=lambda: 1), gpus, torch.get_num_threads(), [], None)
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == str(4 + gpus[-1])
+
+
+def test_reproduce_runs_on_one_named_gpu_and_refuses_those_that_are_not_there(reproduce_on):
+    assert reproduce_on("[3]").args[1] == ["--trainer.devices=[3]"]
+    for devices in "[4]", "0", "[]", "many":
+        with pytest.raises(UserError, match=r"choose from are \[0, 1, 2, 3\]"):
+            reproduce_on(devices)
+
+
+def test_a_run_names_its_device_and_precision_once(lightning, tmp_path):
+    trained = lightning(
+        *tiny_fit(write_toy(tmp_path / "toy"), "run", "--trainer.precision=32-true", epochs=1),
+        "--trainer.accelerator=cpu",
+    )
+    tested = lightning("test", "--run_dir=run", "--trainer.accelerator=cpu")
+    assert [done.err.count("Device: cpu. Precision: 32-true.") for done in (trained, tested)] == [1, 1]
+
+
+def test_idle_gpus_are_pointed_out(monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "A100")
+    trainer = Mock(strategy=Mock(root_device=GPU), device_ids=[0], num_devices=1, num_nodes=1, precision="bf16-mixed")
+    DeviceNote().on_train_start(trainer, None)
+    assert "cuda:0 (A100). Precision: bf16-mixed. It uses 1 of 4 GPUs" in capsys.readouterr().err
