@@ -37,15 +37,16 @@ print(json.dumps({key: 100 * score for key, score in zip(["bleu4", "meteor", "ro
 """
 
 
+def sentence(rng):
+    verb, first, second, to, place = map(rng.choice, (VERBS, FOODS, FOODS, ["in a", "to the"], PLACES))
+    return f"{verb} the {first} and {second} {to} {place}"
+
+
 def generated(folder, videos=329, steps=8):
-    choose = random.Random(0).choice
-
-    def sentence():
-        return f"{choose(VERBS)} the {choose(FOODS)} and {choose(FOODS)} {choose(['in a', 'to the'])} {choose(PLACES)}"
-
-    results = {str(video): [{"sentence": sentence()} for _ in range(steps)] for video in range(videos)}
+    rng = random.Random(0)
+    results = {str(video): [{"sentence": sentence(rng)} for _ in range(steps)] for video in range(videos)}
     (folder / "predicted.json").write_text(json.dumps({"results": results}))
-    (folder / "gold.json").write_text(json.dumps({k: " ".join(sentence() for _ in range(steps)) for k in results}))
+    (folder / "gold.json").write_text(json.dumps({k: " ".join(sentence(rng) for _ in range(steps)) for k in results}))
     return folder / "predicted.json", folder / "gold.json"
 
 

@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
-from statistics import fmean
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from lightning_gsir.schema import Recipe, Step
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 SMOOTHING = 1e-8  # both scripts add it to the union, so an overlap of exactly a threshold falls short
+_VIDEOS_AT_ONCE = 1_000  # bounds the memory
 
 Pair = tuple[str, str]  # a hypothesis and a reference
 
@@ -39,24 +39,26 @@ def dense_scores(predicted: Sequence[Recipe], gold: Sequence[Recipe], protocol: 
     videos = [video for video in videos if video.gold]
     if not any(any(video.gold) for video in videos):
         return {}
+    parts = [_scores(videos[first : first + _VIDEOS_AT_ONCE]) for first in range(0, len(videos), _VIDEOS_AT_ONCE)]
+    return dict(zip(("soda_c", "dense_cider", "dense_meteor"), (100 * np.hstack(parts).mean(1)).tolist(), strict=True))
+
+
+def _scores(videos: Sequence[_Video]) -> np.ndarray:
+    """(3, videos). CIDEr and METEOR take each video at each threshold as a corpus of its own."""
     groups = [_overlapping(video, threshold) for video in videos for threshold in THRESHOLDS]
+    pairs, sizes = [pair for group in groups for pair in group], np.array([len(group) for group in groups])
+    group = np.repeat(np.arange(len(groups)), sizes)
     # SODA's script gives METEOR the gold sentence as the hypothesis, and published scores follow it.
-    stories = [[(video.gold[j], video.predicted[i]) for i, j in np.argwhere(video.overlaps)] for video in videos]
-    pairs = list({pair: None for group in (*groups, *stories) for pair in group})
-    statistics = dict(zip(pairs, pair_statistics(pairs), strict=True))
+    stories = [[(v.gold[j], v.predicted[i]) for i, j in np.argwhere(v.overlaps).tolist()] for v in videos]
+    statistics = pair_statistics([*pairs, *(pair for story in stories for pair in story)])
 
-    def rows(group: Sequence[Pair]) -> np.ndarray:
-        return np.reshape([statistics[pair] for pair in group], (-1, 6))
-
-    @cache
-    def cider(group: tuple[Pair, ...]) -> float:
-        return fmean(coco.cider([ours for ours, _ in group], [[theirs] for _, theirs in group])) if group else 0.0
-
-    return {
-        "soda_c": 100 * fmean(_soda(v.overlaps, score(rows(story))) for v, story in zip(videos, stories, strict=True)),
-        "dense_cider": 100 * fmean(map(cider, groups)),
-        "dense_meteor": 100 * fmean(score(rows(group).sum(axis=0)) for group in groups),
-    }
+    of_stories = np.split(score(statistics[len(pairs) :]), np.cumsum([len(story) for story in stories])[:-1])
+    sodas = [_soda(video.overlaps, meteors) for video, meteors in zip(videos, of_stories, strict=True)]
+    ciders = coco.cider([ours for ours, _ in pairs], [[theirs] for _, theirs in pairs], group)
+    pooled = np.zeros((len(groups), 6))
+    np.add.at(pooled, group, statistics[: len(pairs)])
+    by_group = np.bincount(group, ciders, len(groups)) / sizes.clip(1), score(pooled)
+    return np.vstack([sodas, np.reshape(by_group, (2, len(videos), -1)).mean(2)])
 
 
 def _video(predicted: Recipe, gold: Recipe, ascii_only: bool) -> _Video:
@@ -75,13 +77,13 @@ def _ascii(text: str) -> str:
     return re.sub(r"[^\0-\x7f]", " ", text)
 
 
-def _overlapping(video: _Video, threshold: float) -> tuple[Pair, ...]:
+def _overlapping(video: _Video, threshold: float) -> list[Pair]:
     """Krishna et al. 2017: each prediction with every gold sentence that it overlaps enough, or else with nonsense."""
-    return tuple(
+    return [
         (sentence, reference)
-        for i, sentence in enumerate(video.predicted)
-        for reference in [video.gold[j] for j in np.flatnonzero(video.overlaps[i] >= threshold)] or [f"0nonsense{i}"]
-    )
+        for i, (sentence, close) in enumerate(zip(video.predicted, (video.overlaps >= threshold).tolist(), strict=True))
+        for reference in list(compress(video.gold, close)) or [f"0nonsense{i}"]
+    ]
 
 
 def _soda(overlap: np.ndarray, meteors: np.ndarray) -> float:

@@ -2,6 +2,7 @@ import gzip
 import random
 import shutil
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -68,19 +69,43 @@ def test_normalise():
     )
 
 
-words = st.lists(st.sampled_from(["a", "é", "abcdefg", "abcdefgh", "abcdefghi"]), min_size=1, max_size=4)
+phrase = st.lists(st.sampled_from(["a", "é", "abcdefghi"]), min_size=1, max_size=2).map(" ".join)
+
+
+def hashed(phrase):
+    text = f"? {phrase}".encode()
+    return paraphrases.SpanHashes(len(text))(text, np.array([2]), np.array([len(text)]))[0]
+
+
+def write_table(folder, entries):
+    (table := folder / "table.gz").write_bytes(gzip.compress("".join(f"0.5\n{a}\n{b}\n" for a, b in entries).encode()))
+    return table
+
+
+def looked_up(table, phrases):
+    phrases = sorted(set(phrases), key=hashed)
+    found = paraphrases.paraphrases_among(table, np.array([hashed(phrase) for phrase in phrases], np.uint64))
+    return [(phrases[a], phrases[b]) for a, b in zip(*found, strict=True)]
 
 
 @settings(max_examples=20)
-@given(st.lists(st.tuples(words, words), max_size=40), st.lists(words, max_size=6), st.integers(1, 200))
-def test_sifting_the_table_equals_reading_every_entry(tmp_path_factory, entries, sentences, chunk):
-    entries = [(" ".join(phrase), " ".join(paraphrase)) for phrase, paraphrase in entries]
-    table = tmp_path_factory.mktemp("table") / "table.gz"
-    table.write_bytes(gzip.compress("".join(f"0.5\n{a}\n{b}\n" for a, b in entries).encode()))
-    expected = {}
-    for entry in entries:
-        if all(any(f" {phrase} " in f" {' '.join(words)} " for words in sentences) for phrase in entry):
-            expected.setdefault(entry[0], []).append(entry[1])
+@given(st.lists(st.tuples(phrase, phrase), min_size=1, max_size=40), st.lists(phrase, max_size=12), st.integers(1, 200))
+def test_the_index_equals_reading_every_entry(tmp_path_factory, entries, wanted, chunk):
+    expected = sorted((entry for entry in entries if set(entry) <= set(wanted)), key=lambda entry: hashed(entry[0]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paraphrases, "_CHUNK_BYTES", chunk)
-        assert paraphrases.read_paraphrases(table, sentences) == expected
+        assert looked_up(write_table(tmp_path_factory.mktemp("table"), entries), wanted) == expected
+
+
+def test_a_damaged_index_is_made_again_and_a_cache_is_not_needed(tmp_path, monkeypatch):
+    monkeypatch.setattr(paraphrases, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(paraphrases, "_index", paraphrases._index.__wrapped__)
+    table, expected = write_table(tmp_path, [("big", "large"), ("big", "huge")]), [("big", "large")]
+    assert looked_up(table, ["big", "large"]) == expected
+    [index] = (tmp_path / "cache").iterdir()
+    whole = index.read_bytes()
+    for size in 0, 20, len(whole) - 1, len(whole):
+        index.write_bytes(whole[:size])
+        assert looked_up(table, ["big", "large"]) == expected and index.read_bytes() == whole
+    monkeypatch.setattr(paraphrases, "cache_folder", lambda: table)  # a file, in which nothing can be made
+    assert looked_up(table, ["big", "large"]) == expected

@@ -4,24 +4,22 @@ The search reads the reference from left to right. It prefers more matched words
 distances. Published scores depend on two habits of the original program, which are kept and marked below.
 """
 
-from collections.abc import Sequence
-from itertools import chain
-
 import numpy as np
 
-from lightning_gsir.metrics.meteor.matches import EXACT, Match
+from lightning_gsir.metrics.grams import spread
+from lightning_gsir.metrics.meteor.matches import EXACT
 
 BEAM = 40
 NO_CHUNK = -1
 
 
-def align(matches: Sequence[list[Match]], lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Choose among each pair's `matches`. `lengths` is (pairs, 2): the words of the reference and the hypothesis.
+def align(matches: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Choose among the rows of `matches`. `lengths` is (pairs, 2): the words of the reference and the hypothesis.
 
-    Gives the chosen matches as rows of the pair's index and a `Match`, and each pair's number of chunks.
+    Gives the chosen rows, and each pair's number of chunks.
     """
     moves = _Moves(matches, lengths)
-    pair = np.arange(len(matches))
+    pair = np.arange(len(lengths))
     matched, chunks, distance, covered_until = np.zeros((4, len(pair)), int)
     chunk_end = np.full(len(pair), NO_CHUNK)  # where in the hypothesis the open chunk would go on
     used = np.zeros((len(pair), lengths[:, 1].max() // 8 + 2), np.uint8)  # a bit for each word of the hypothesis
@@ -78,10 +76,8 @@ class _Moves:
 
     WAIT = -1
 
-    def __init__(self, matches: Sequence[list[Match]], lengths: np.ndarray) -> None:
+    def __init__(self, found: np.ndarray, lengths: np.ndarray) -> None:
         self.positions = int(lengths[:, 0].max())
-        found = np.fromiter(chain.from_iterable(chain.from_iterable(matches)), int).reshape(-1, 5)
-        found = np.column_stack([np.repeat(np.arange(len(matches)), [len(own) for own in matches]), found])
         forced = _without_rival(found[:, 0], found[:, 1], found[:, 2]) & _without_rival(found[:, 0], *found.T[3:5])
 
         may_pass = np.arange(self.positions + 1) <= lengths[:, :1]  # passing the very end closes the last chunk
@@ -105,12 +101,6 @@ class _Moves:
         self.gain = np.where(kind == EXACT, 2 * reference_words, reference_words // 2 + hypothesis_words // 2)
         bits = ((1 << hypothesis_words) - 1) << (start % 8)  # a phrase is short, so its words lie within two bytes
         self.byte, self.low_bits, self.high_bits = start // 8, bits.astype(np.uint8), (bits >> 8).astype(np.uint8)
-
-
-def spread(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For every word of every span: the span's index and the word's."""
-    span = np.repeat(np.arange(len(starts)), lengths)
-    return span, starts[span] + _ranks(span)
 
 
 def _without_rival(pair: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

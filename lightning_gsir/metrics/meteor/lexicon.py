@@ -1,18 +1,18 @@
 """Which words and phrases METEOR takes as matching. The lists are read from the installed pycocoevalcap."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
 import pycocoevalcap.meteor
 import snowballstemmer
 
-from lightning_gsir.metrics.meteor.paraphrases import read_paraphrases
-
 _FOLDER = Path(next(iter(pycocoevalcap.meteor.__path__)))
-_JAR, _PARAPHRASES = _FOLDER / "meteor-1.5.jar", _FOLDER / "data" / "paraphrase-en.gz"
+_JAR, PARAPHRASES = _FOLDER / "meteor-1.5.jar", _FOLDER / "data" / "paraphrase-en.gz"
 _ENDINGS = [  # WordNet's rules from an inflected form to its base, for nouns, verbs and adjectives
     *(("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("men", "man")),
     *(("ies", "y"), ("es", "e"), ("es", ""), ("ed", "e"), ("ed", ""), ("ing", "e"), ("ing", "")),
@@ -20,20 +20,16 @@ _ENDINGS = [  # WordNet's rules from an inflected form to its base, for nouns, v
 ]
 
 
-class Lexicon:
-    """The relations among the words and phrases of some sentences."""
+def same_stem(vocabulary: Sequence[str]) -> np.ndarray:
+    return _sharing([stem] for stem in snowballstemmer.stemmer("english").stemWords(vocabulary))
 
-    def __init__(self, sentences: Collection[Sequence[str]]) -> None:
-        vocabulary = {word for words in sentences for word in words}
-        stemmer = snowballstemmer.stemmer("english")
-        self.function_words = set(word_list("function/english.words"))
-        self.same_stem = _sharing({word: [stemmer.stemWord(word)] for word in vocabulary})
-        self.synonyms = _sharing({word: _senses(word) for word in vocabulary})
-        self.paraphrases = read_paraphrases(_PARAPHRASES, sentences)
+
+def synonyms(vocabulary: Sequence[str]) -> np.ndarray:
+    return _sharing(map(_senses, vocabulary))
 
 
 def missing_files() -> list[str]:
-    return [file.name for file in (_JAR, _PARAPHRASES) if not file.is_file()]
+    return [file.name for file in (_JAR, PARAPHRASES) if not file.is_file()]
 
 
 def word_list(name: str) -> list[str]:
@@ -41,13 +37,14 @@ def word_list(name: str) -> list[str]:
         return jar.read(name).decode().splitlines()
 
 
-def _sharing(keys: dict[str, list[str]]) -> dict[str, set[str]]:
-    """For each word, the other words that have one of its keys."""
+def _sharing(keys: Iterable[list[str]]) -> np.ndarray:
+    """(2, pairs): the places of any two different words that have a key in common, both ways round."""
     having = defaultdict(set)
-    for word, own in keys.items():
+    for word, own in enumerate(keys):
         for key in own:
             having[key].add(word)
-    return {word: {other for key in own for other in having[key]} - {word} for word, own in keys.items()}
+    pairs = {pair for words in having.values() for pair in permutations(words, 2)}
+    return np.array(list(pairs), int).reshape(-1, 2).T
 
 
 @cache

@@ -22,7 +22,7 @@ _RULES = [
 
 def normalise(text: str) -> list[str]:
     text = text.lower()
-    if not regex.fullmatch("[a-z0-9 ]*", text):
+    if not (text.isascii() and text.replace(" ", "").isalnum()):
         for pattern, replacement in _RULES:
             text = pattern.sub(replacement, text)
     words = text.split()
