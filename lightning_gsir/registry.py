@@ -84,6 +84,7 @@ TASKS = Registry(
     generation=("generator.task:Generation", "Write an instruction for each step"),
     step_finding=("segmenter.task:StepFinding", "Find the times of a video's steps"),
     flow_graph=("flow_graph.task:Parsing", "Find a recipe's entities and the edges between them"),
+    alignment=("aligner.task:Alignment", "Find the times of steps whose text is given"),
     matching=("matcher.task:Matching", "Give each step its own picture"),
 )
 MODULES = Registry(
@@ -114,6 +115,7 @@ MODULES = Registry(
     segmenter=("segmenter.temporal:TemporalSegmenter", "Ours: finds the steps of a video, and names any classes"),
     ms_tcn=("segmenter.ms_tcn:MsTcn", "Abu Farha and Gall's multi-stage network, which gives each row a class"),
     change_points=("segmenter.change_points:ChangePoints", "A training-free finder of steps"),
+    aligner=("aligner.model:Aligner", "Ours: places given steps in a video, by pictures, speech or both"),
     matcher=("matcher.model:Matcher", "SigLIP, with no training: gives each step its own picture"),
 )
 DATA_MODULES = Registry(
@@ -123,6 +125,7 @@ DATA_MODULES = Registry(
     procedure=("procedure:ProcedureData", "Clips, ingredient lists and instructions"),
     flow_graph=("flow_graph:FlowGraphData", "Words with their entities and edges"),
     segments=("segments:SegmentData", "Whole videos with the times of their steps"),
+    alignment=("alignment:AlignmentData", "Whole videos with the text of their steps"),
     step_pictures=("step_pictures:StepPictureData", "Steps with their pictures, shuffled"),
 )
 READERS = Registry(  # the first that recognises a path reads it

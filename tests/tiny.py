@@ -27,6 +27,7 @@ TINY = {
     "segmenter": ["--model.width=8"],
     "ms_tcn": ["--model.width=8", "--model.stages=2", "--model.layers=3"],
     "change_points": [],
+    "aligner": ["--model.width=8", "--model.layers=1"],
     "matcher": [],
     "vision_language": [],
 }

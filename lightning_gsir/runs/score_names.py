@@ -20,6 +20,7 @@ _HEADERS = {
     "edit": "Edit",
     "step_recall": "Step recall",
     "mean_iou": "Mean IoU",
+    "not_shown_recall": "Not-shown recall",
 }
 _DETAILS = {"bleu1", "bleu2", "bleu3", "loss", "gallery"}
 for _kind in ("entity", "edge", "segment", "ingredient", "picture"):

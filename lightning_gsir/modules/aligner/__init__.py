@@ -1,0 +1,1 @@
+"""Finding the times of steps whose text is given."""
