@@ -10,7 +10,6 @@ from pillow_heif import register_heif_opener
 from lightning_gsir import limits
 from lightning_gsir.errors import UserError
 from lightning_gsir.schema import Picture, Recipe, Step
-from lightning_gsir.video.frames import read_frames
 from lightning_gsir.video.rows import spread_times
 
 register_heif_opener()
@@ -53,6 +52,8 @@ def read_pictures(recipe: Recipe, pictures: Sequence[Picture], longest_side: int
     if times := sorted({picture for picture in pictures if not isinstance(picture, str)}):
         if recipe.video is None:
             raise UserError(f"Recipe '{recipe.id}' has no video to show at {times[0]:g} s. Give its `video`.")
+        from lightning_gsir.video.frames import read_frames  # slow to import
+
         images.update(zip(times, map(scaled, read_frames(Path(recipe.video), times)), strict=True))
     return [images[picture] for picture in pictures]
 
