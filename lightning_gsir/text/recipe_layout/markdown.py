@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from typing import TYPE_CHECKING
 
 from lightning_gsir.text.recipe_layout.html_text import html_text
 from lightning_gsir.text.recipe_layout.lines import BOLD, Line, marked
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _MARKUP = re.compile(r"^ {0,3}#{1,6} |\*\*\w|__\w|\]\(|^={3,} *$|^\|.*\|", re.MULTILINE)
 _HEADING_WITHOUT_SPACE = re.compile(r"^(#{2,6}|\A#)(?=[^\W\d])", re.MULTILINE)
@@ -21,6 +22,8 @@ def looks_like_markdown(text: str) -> bool:
 
 def markdown_lines(text: str) -> list[Line]:
     """A line for each line of text in the file, and for each row of a table."""
+    from markdown_it import MarkdownIt  # slow to import
+
     text = _HEADING_WITHOUT_SPACE.sub(r"\1 ", text.replace("\u00a0", " ").replace("\u3000", " "))
     source = text.split("\n")
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
@@ -63,7 +66,7 @@ def markdown_lines(text: str) -> list[Line]:
     return lines
 
 
-def _texts(token: Token) -> Iterator[tuple[str, int]]:
+def _texts(token: "Token") -> Iterator[tuple[str, int]]:
     """Each line of a block's text, with the level of heading that its own markup gives it."""
     if token.type in ("fence", "html_block"):
         for raw in _NOT_SHOWN.sub("", token.content).split("\n"):
@@ -73,7 +76,7 @@ def _texts(token: Token) -> Iterator[tuple[str, int]]:
     if token.type != "inline":
         return
     text, plain, bold, struck = "", "", 0, 0
-    for child in [*(token.children or []), Token("softbreak", "", 0)]:
+    for child in [*(token.children or []), type(token)("softbreak", "", 0)]:
         bold += child.nesting * (child.tag == "strong")
         struck += child.nesting * (child.tag == "s")
         if child.type in ("softbreak", "hardbreak"):
