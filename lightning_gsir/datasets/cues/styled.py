@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-import pysubs2
-
 from lightning_gsir.datasets.cues.cue import Cue, Track
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import read_text
 
 
 def read_styled(path: Path) -> Track:
+    import pysubs2  # slow to import
+
     text, kind = read_text(path), path.suffix.lower().removeprefix(".")
     try:
         events = pysubs2.SSAFile.from_string(text.lstrip(), kind).get_text_events()
