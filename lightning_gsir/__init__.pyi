@@ -1,3 +1,4 @@
+from .datamodules.alignment import AlignmentData as AlignmentData
 from .datamodules.base import RecipeData as RecipeData
 from .datamodules.batch import Batch as Batch
 from .datamodules.flow_graph import FlowGraphData as FlowGraphData
@@ -16,6 +17,7 @@ from .datasets.speech.read import read_speech as read_speech
 from .errors import UserError as UserError
 from .features.encoder import Encoder as Encoder
 from .features.transcription import transcribe as transcribe
+from .modules.aligner.model import Aligner as Aligner
 from .modules.base import RecipeModule as RecipeModule
 from .modules.flow_graph.base import FlowGraphModule as FlowGraphModule
 from .modules.flow_graph.joint.model import JointParser as JointParser
@@ -40,6 +42,7 @@ from .modules.segmenter.ms_tcn import MsTcn as MsTcn
 from .modules.segmenter.temporal import TemporalSegmenter as TemporalSegmenter
 from .nn.changes import rows_or_zeros as rows_or_zeros
 from .nn.hub import from_hub as from_hub
+from .pipelines.align import StepAligner as StepAligner
 from .pipelines.describe import Describer as Describer
 from .pipelines.find_steps import StepFinder as StepFinder
 from .pipelines.parse import FlowGraphParser as FlowGraphParser

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import Result
-from lightning_gsir.cli.video_commands import add_video_arguments, check_early, recipe_result
+from lightning_gsir.cli.video_commands import add_speech_arguments, add_video_arguments, check_early, recipe_result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", help="without a run: a vision-language model (default: SmolVLM2-500M-Video-Instruct)"
     )
     parser.add_argument("--chat_model", metavar="NAME", help="without a run: a chat model that tidies the spoken steps")
-    sound = parser.add_mutually_exclusive_group()
-    sound.add_argument("--speech", metavar="FILE", help="a transcript, or `none` (default: from the video's sound)")
-    sound.add_argument("--whisper", metavar="NAME", help="the Whisper model that transcribes it (default: small)")
+    add_speech_arguments(parser)
     times.add_argument("--subtitles", type=Path, metavar="FILE", help="an SRT or WebVTT file with the steps' times")
     times.add_argument("--segmenter_run", type=Path, metavar="DIR", help="a segmenter's run, to find the steps")
     parser.add_argument("--ingredients", type=Path, metavar="FILE", help="the ingredient list, one a line")

@@ -13,6 +13,12 @@ def add_video_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets the corpus record and the page")
 
 
+def add_speech_arguments(parser: argparse.ArgumentParser) -> None:
+    sound = parser.add_mutually_exclusive_group()
+    sound.add_argument("--speech", metavar="FILE", help="a transcript, or `none` (default: from the video's sound)")
+    sound.add_argument("--whisper", metavar="NAME", help="the Whisper model that transcribes it (default: small)")
+
+
 def check_early(args: argparse.Namespace) -> None:
     from lightning_gsir.datasets.media import video_recipe
     from lightning_gsir.reports.recipe_page import check_free
@@ -22,12 +28,15 @@ def check_early(args: argparse.Namespace) -> None:
 
 
 def recipe_result(recipe: Recipe, out: Path) -> Result:
-    from lightning_gsir.reports.recipe_page import PAGE_FILE, UNTOLD, clock
+    from lightning_gsir.reports.recipe_page import PAGE_FILE, UNTOLD, when
 
-    sources = any(step.source for step in recipe.steps)
-    rows = (
-        [number, f"{clock(step.start)}–{clock(step.end)}", *[step.source or ""] * sources, step.text or UNTOLD]
-        for number, step in enumerate(recipe.steps, 1)
-    )
-    steps = table(recipe.title or recipe.id, ["#", "time", *["source"] * sources, "instruction"], rows)
+    columns = {
+        "#": [str(number + 1) for number in range(len(recipe.steps))],
+        "time": [when(step) for step in recipe.steps],
+        "sure": ["" if step.confidence is None else f"{step.confidence:.0%}" for step in recipe.steps],
+        "source": [step.source or "" for step in recipe.steps],
+        "instruction": [step.text or UNTOLD for step in recipe.steps],
+    }
+    filled = {name: cells for name, cells in columns.items() if any(cells)}
+    steps = table(recipe.title or recipe.id, list(filled), zip(*filled.values(), strict=True))
     return Result(records([recipe], out)[0], [steps, f"Open {out / PAGE_FILE}"])

@@ -120,7 +120,7 @@ class AlignmentData(TimelineData[AlignmentBatch]):
         return batch
 
     def _varied(self, steps: list[Step], random: Random) -> list[Step]:
-        """Annotators list just the steps that they see. Recipes also have steps that are not shown, and leave some out."""
+        """Annotators list just the steps that they see. A recipe has some that are not shown, and lacks others."""
         steps = list(steps)
         if len(steps) > 2 and random.random() < _DROPPED:
             del steps[random.randrange(len(steps))]

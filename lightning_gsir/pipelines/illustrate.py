@@ -1,28 +1,26 @@
 """A video and its recipe's text in, a picture of each step's result out."""
 
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.errors import UserError
-from lightning_gsir.features.siglip import MODEL, SiglipEncoder
-from lightning_gsir.modules.segmenter.spans import RowSpan, align_in_order
+from lightning_gsir.features.siglip import MODEL
+from lightning_gsir.features.transcription import DEFAULT_MODEL as DEFAULT_WHISPER
 from lightning_gsir.nn.devices import best_device
-from lightning_gsir.pipelines.find_steps import sampled_timeline
 from lightning_gsir.pipelines.parse import FlowGraphParser
+from lightning_gsir.pipelines.placing import Frames, placed_by_run, placed_untrained, recipe_in, spans_by_retriever
 from lightning_gsir.pipelines.predictor import Predictor
+from lightning_gsir.pipelines.result_frames import result_frames
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
-from lightning_gsir.schema import Picture, Recipe
-from lightning_gsir.text.changes_by_rule import changes_by_rule
-from lightning_gsir.text.recipe_text import as_recipe
+from lightning_gsir.schema import Change, Picture, Recipe
+from lightning_gsir.video.quality import Flaws
 from lightning_gsir.video.rows import step_within
 
-_FPS, _MOST_FPS = 2.0, 30.0
-_MOST_FRAMES = 600  # that are looked at, however long the video
-_STEADINESS = 4.0  # the weight of cutting where the picture changes, against that of the text
 _ROUNDS = 4
+_MAYBE_A_CARD = 0.02  # by SigLIP; a title over a photo gets about so much
 
 
 def illustrate(
@@ -31,84 +29,91 @@ def illustrate(
     out: str | Path | None = None,
     retriever: Predictor | None = None,
     parser: FlowGraphParser | None = None,
+    aligner: Predictor | None = None,
+    speech: str | Path | None = None,
+    whisper: str = DEFAULT_WHISPER,
 ) -> Recipe:
     """The recipe with its steps' times, and its changes' moments `before` and `after`. `out` also gets the pictures.
 
-    `text` is a recipe, a text file or the text itself. A step's result is the `after` of its last change. Changes come
-    from `parser`, or else one a step by rule. Frames are judged by `retriever`, or else by SigLIP against the text.
+    `text` is a recipe, a text file or the text itself. A step's result is the `after` of its last change, and a step
+    that is not shown has neither. Changes come from `parser`, or else each sentence is one. The steps are placed by
+    the run `aligner` or `retriever`, or else by pretrained encoders. `speech` is a transcript or "none"; without it
+    the model `whisper` transcribes the sound.
     """
+    if retriever and (aligner or speech not in (None, "none")):
+        raise UserError("A retriever's run goes by the pictures alone. Leave it out, or leave out the speech.")
     if out is not None:
         check_free(Path(out))
-    recipe = _with_changes(_recipe_of(text, video_recipe(video)), parser, for_retriever=retriever is not None)
-    order = sorted(range(len(recipe.changes)), key=lambda index: recipe.changes[index].step or 0)
+    recipe, run = _with_changes(recipe_in(video_recipe(video), text), parser), retriever or aligner
+    frames = Frames(recipe, run.device if run else best_device())
     if retriever:
-        timeline, fps = _frames(recipe, retriever.own_features()["encoder"], retriever.device)
-        _chain_states(recipe, order, retriever, timeline, fps)
+        _chain_states(recipe, frames, retriever)
+    elif aligner:
+        _choose_results(recipe := placed_by_run(aligner, recipe, speech, whisper), frames)
     else:
-        timeline, fps = _frames(recipe, SiglipEncoder.name, best_device())
-        texts = SiglipEncoder().encode_text([recipe.steps[recipe.changes[i].step or 0].text or "" for i in order])
-        _place(recipe, order, texts @ timeline.numpy().T, timeline, fps)
+        _choose_results(recipe := placed_untrained(recipe, frames, speech, whisper), frames)
     if out is None:
         return recipe
-    results: dict[int | None, Picture] = {recipe.changes[i].step: recipe.changes[i].after or 0.0 for i in order}
-    made_by = f"Pictures chosen by {retriever.credit if retriever else f'the pretrained model {MODEL}'}."
-    return write_recipe_folder(recipe, list(results.values()), Path(out), made_by)
+    results: dict[int | None, Picture | None] = {change.step: change.after for change in _by_step(recipe)}
+    credit = f"the pretrained model {MODEL}" * (frames.seen is not None) if not run else run.credit
+    sources = " and ".join(filter(None, [credit, "what is said" * bool(recipe.speech and not run)]))
+    return write_recipe_folder(recipe, list(results.values()), Path(out), f"Steps placed by {sources}.")
 
 
-def _recipe_of(text: str | Path | Recipe, video: Recipe) -> Recipe:
-    recipe = as_recipe(text)
-    if not recipe.steps or not all(step.text for step in recipe.steps):
-        raise UserError(f"Recipe '{recipe.id}' lacks the text of its steps, for which pictures are to be found.")
-    fields = {"id": video.id, "video": video.video, "duration": video.duration, "features": None}
-    return recipe.model_copy(update=fields, deep=True)
-
-
-def _with_changes(recipe: Recipe, parser: FlowGraphParser | None, for_retriever: bool) -> Recipe:
-    """Every step gets at least one."""
+def _with_changes(recipe: Recipe, parser: FlowGraphParser | None) -> Recipe:
+    """A step that has none gets its whole sentence as one."""
     if parser:
         recipe = parser.parse(recipe)
-    if not recipe.language.startswith("en"):
-        if not for_retriever:
-            raise UserError(f"The text is in '{recipe.language}', and SigLIP reads English. Give a run as --run_dir.")
-        if not recipe.changes:
-            raise UserError("Only English steps can be read by rule. Give a flow graph parser's run as --parser_run.")
     covered = {change.step for change in recipe.changes}
     if None in covered:
         raise UserError(f"Recipe '{recipe.id}': some changes have no `step`. Give each its step.")
-    unlinked = {"object_from": None, "destination_from": None} if covered else {}
-    recipe.changes += [c.model_copy(update=unlinked) for c in changes_by_rule(recipe) if c.step not in covered]
+    recipe.changes += [Change(step=i, action=s.text or "") for i, s in enumerate(recipe.steps) if i not in covered]
     return recipe
 
 
-def _frames(recipe: Recipe, encoder: str, device: torch.device) -> tuple[torch.Tensor, float]:
-    """At least two frames for each change."""
-    needed = 2 * len(recipe.changes)
-    if needed > _MOST_FPS * (duration := recipe.duration or 0):
-        raise UserError(f"{recipe.video}: {duration:g} s are too short for {len(recipe.steps)} steps. Check the files.")
-    return sampled_timeline(recipe, encoder, max(_FPS, needed / duration), device, max(_MOST_FRAMES, needed))
+def _by_step(recipe: Recipe) -> list[Change]:
+    return sorted(recipe.changes, key=lambda change: change.step or 0)
 
 
-def _chain_states(recipe: Recipe, order: list[int], retriever: Predictor, timeline: torch.Tensor, fps: float) -> None:
+def _choose_results(recipe: Recipe, frames: Frames) -> None:
+    """Give the changes of the placed steps their moments. Those of one step share its time up to its result."""
+    flaws, fits = frames.flaws, np.zeros((len(recipe.steps), len(frames.times)))
+    if frames.seen is not None:
+        cards, fits = frames.judge.cards(frames.siglip), frames.seen
+        doubtful = cards > _MAYBE_A_CARD  # by pixels alone, a dish on a white cloth would be a card
+        flaws = Flaws(plain=(cards > 0.5) | (flaws.plain & doubtful), dull=flaws.dull | flaws.plain | doubtful)
+    results = result_frames([frames.within(step.start, step.end) for step in recipe.steps], fits, flaws)
+    changes, before = groupby(_by_step(recipe), lambda change: change.step), 0.0
+    for step, result, (_, group) in zip(recipe.steps, results, changes, strict=True):
+        if result is None:
+            continue
+        own, start = list(group), min(step.start or 0, frames.times[result])
+        for change, after in zip(own, np.linspace(start, frames.times[result], len(own) + 1)[1:].tolist(), strict=True):
+            change.before, change.after, before = before, after, after
+
+
+def _chain_states(recipe: Recipe, frames: Frames, retriever: Predictor) -> None:
     """Each change predicts its result from the picture chosen for the one before it, until the choices settle."""
-    moments = [row / fps for row in range(len(timeline))]
-    spans = _place(recipe, order, np.zeros((len(order), len(timeline))), timeline, fps)
+    pictures = frames.features(retriever.own_features()["encoder"])
+    order = sorted(range(len(recipe.changes)), key=lambda index: recipe.changes[index].step or 0)
+    spans = _place_changes(recipe, frames, np.zeros((len(order), len(pictures))), pictures)
     for _ in range(_ROUNDS):
-        scores = retriever.similarities(recipe, moments)[order]
-        earlier, spans = spans, _place(recipe, order, scores, timeline, fps)
+        fits = retriever.similarities(recipe, frames.times)[order]
+        earlier, spans = spans, _place_changes(recipe, frames, fits, pictures)
         if spans == earlier:
             break
 
 
-def _place(recipe: Recipe, order: list[int], scores: np.ndarray, timeline: torch.Tensor, fps: float) -> list[RowSpan]:
-    """Give the changes their moments and the steps their times, from `scores` (changes in order, frames)."""
-    scores = (scores - scores.mean(axis=1, keepdims=True)) / (scores.std(axis=1, keepdims=True) + 1e-9)
-    spans = align_in_order(scores, timeline, _STEADINESS)
-    before, starts = 0.0, dict[int, float]()
-    for index, own, (start, end) in zip(order, scores, spans, strict=True):
-        change, ending = recipe.changes[index], own[end - max((end - start) // 4, 1) : end]
-        after = (end - 1 - int(ending[::-1].argmax())) / fps  # a result shows in the last quarter
-        change.before, change.after, before = before, after, after
+def _place_changes(recipe: Recipe, frames: Frames, fits: np.ndarray, pictures: np.ndarray) -> list[range]:
+    """Give the changes their moments and the steps their times, from `fits` (changes by step, frames)."""
+    fits = (fits - fits.mean(axis=1, keepdims=True)) / (fits.std(axis=1, keepdims=True) + 1e-9)
+    spans, before, starts = spans_by_retriever(fits, pictures, frames.flaws.plain), 0.0, dict[int, float]()
+    for change, span, result in zip(_by_step(recipe), spans, result_frames([*spans], fits, frames.flaws), strict=True):
+        change.before, change.after = before, None if result is None else frames.times[result]
+        before = before if result is None else frames.times[result]
         step = change.step or 0
-        times = step_within(starts.setdefault(step, start / fps), end / fps, recipe.duration or 0)
+        times = step_within(
+            starts.setdefault(step, span.start / frames.fps), span.stop / frames.fps, recipe.duration or 0
+        )
         recipe.steps[step].start, recipe.steps[step].end = times.start, times.end
     return spans

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,12 +10,12 @@ from lightning_gsir.datasets.corpus import RECIPES_FILE, relative, write_corpus
 from lightning_gsir.errors import UserError, some
 from lightning_gsir.files import atomic, write_text
 from lightning_gsir.reports.page import write_page
-from lightning_gsir.schema import Picture, Recipe
+from lightning_gsir.schema import Picture, Recipe, Step
 from lightning_gsir.text.foods import named_ingredients
 from lightning_gsir.video.pictures import read_pictures
 
 PAGE_FILE, MARKDOWN_FILE, CHAPTERS_FILE, PICTURES_FOLDER = "index.html", "recipe.md", "chapters.vtt", "pictures"
-UNTOLD = "(Could not tell what is done here.)"
+UNTOLD, NOT_SHOWN = "(Could not tell what is done here.)", "not shown"
 _PICTURE_SIDE = 960
 
 
@@ -31,19 +32,25 @@ def clock(seconds: float | None) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
 
 
+def when(step: Step) -> str:
+    """As 1:05–1:20."""
+    return NOT_SHOWN if step.start is None else f"{clock(step.start)}–{clock(step.end)}"
+
+
 def write_recipe_folder(
-    recipe: Recipe, pictures: list[Picture], folder: Path, made_by: str, list_given: bool = True
+    recipe: Recipe, pictures: Sequence[Picture | None], folder: Path, made_by: str, list_given: bool = True
 ) -> Recipe:
-    """Save a picture for each step, and return the recipe with them as its steps' `image`.
+    """Save a picture for each step that has one, and return the recipe with them as its steps' `image`.
 
     Unless `list_given`, its ingredients are those that its steps name.
     """
     check_free(folder)
     folder, recipe = folder.resolve(), recipe.model_copy(deep=True)
-    images = read_pictures(recipe, pictures, _PICTURE_SIDE)
-    for number, (step, image) in enumerate(zip(recipe.steps, images, strict=True), 1):
-        step.image = str(folder / PICTURES_FOLDER / f"step-{number:02}.jpg")
-        with atomic(Path(step.image)) as partial:
+    wanted = {index: picture for index, picture in enumerate(pictures) if picture is not None}
+    images = dict(zip(wanted, read_pictures(recipe, [*wanted.values()], _PICTURE_SIDE), strict=True))
+    for index, image in images.items():
+        recipe.steps[index].image = str(path := folder / PICTURES_FOLDER / f"step-{index + 1:02}.jpg")
+        with atomic(path) as partial:
             image.save(partial, quality=90)
     lists = _ingredient_lists(recipe, list_given)
     write_page(
@@ -57,7 +64,8 @@ def write_recipe_folder(
         made_by=made_by,
         lists=lists,
         untold=UNTOLD,
-        clock=clock,
+        when=when,
+        shape=next((image.size for image in images.values()), (16, 9)),
     )
     write_text(folder / MARKDOWN_FILE, _markdown(recipe, lists, folder))
     write_text(folder / CHAPTERS_FILE, _chapters(recipe))
@@ -88,8 +96,9 @@ def _markdown(recipe: Recipe, lists: dict[str, list[str]], folder: Path) -> str:
     for number, step in enumerate(recipe.steps, 1):
         marker = f"{number}. "
         source = f", {step.source}" if step.source else ""
-        parts.append(f"{marker}{plain(step.text) or UNTOLD} ({clock(step.start)}–{clock(step.end)}{source})")
-        parts.append(f"{' ' * len(marker)}![Step {number}]({relative(str(step.image), folder)})")
+        parts.append(f"{marker}{plain(step.text) or UNTOLD} ({when(step)}{source})")
+        if step.image:
+            parts.append(f"{' ' * len(marker)}![Step {number}]({relative(step.image, folder)})")
     return "\n\n".join(parts) + "\n"
 
 
@@ -98,5 +107,7 @@ def _chapters(recipe: Recipe) -> str:
         minutes, milliseconds = divmod(round((seconds or 0) * 1000), 60_000)
         return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
-    cues = [f"{n}\n{stamp(s.start)} --> {stamp(s.end)}\n{_one_line(s.text)}" for n, s in enumerate(recipe.steps, 1)]
+    shown = [(number, step) for number, step in enumerate(recipe.steps, 1) if step.start is not None]
+    shown.sort(key=lambda cue: cue[1].start or 0)
+    cues = [f"{n}\n{stamp(s.start)} --> {stamp(s.end)}\n{_one_line(s.text)}" for n, s in shown]
     return "\n\n".join(["WEBVTT", *cues]) + "\n"

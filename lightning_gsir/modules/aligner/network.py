@@ -93,7 +93,7 @@ class AlignmentNetwork(nn.Module):
 
 
 def _fits(clues: Clues, learnt: Tensor) -> Tensor:
-    """(steps, rows, columns): each measure of fit; against the step's best row; against the row's best step. And place."""
+    """(steps, rows, columns): each fit as it is, against the step's best and against the row's best; then place."""
     said = learnt.new_zeros(MEASURES, *learnt.shape) if clues.said is None else clues.said
     seen = torch.zeros_like(learnt) if clues.seen is None else clues.seen / 8
     fits = 3 * torch.stack([*said, seen, learnt], -1)

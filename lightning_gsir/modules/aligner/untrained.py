@@ -24,7 +24,7 @@ def untrained_potentials(clues: Clues, device: torch.device | str = "cpu") -> Po
 
 
 def cuts(pictures: Tensor) -> Tensor:
-    """(rows + 1): the log odds that a step starts or ends before each row, which rise with the change in the picture."""
+    """(rows + 1): the log odds that a step starts or ends before each row, which rise as the picture changes."""
     change = normalize(pictures.float()).diff(dim=0).square().sum(1) + 1e-9
     hardest = change.amax(0, keepdim=True)  # the video's own start and end count as such
     return (torch.cat([hardest, change, hardest]) / change.mean() + _FAINTEST_CUT).log()
