@@ -8,6 +8,7 @@ import json
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -20,6 +21,7 @@ from benchmarks._corpus import write_generated
 from benchmarks._public_mart import PublicMart
 from lightning_gsir.cli.process import import_lightning
 from lightning_gsir.cli.result import table
+from lightning_gsir.datamodules.procedure import ProcedureData
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.nn.kernels import linear
 from lightning_gsir.pipelines.predictor import load
@@ -28,6 +30,7 @@ from lightning_gsir.text.tokenizers import EOS
 from lightning_gsir.training.commands import fit_configs as fit
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = DEVICE.type == "cuda"
 PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed"}
 
 
@@ -69,31 +72,43 @@ def training_flops(module, batches):
     return counter.get_total_flops()
 
 
-def measure(config, precision, folder, recipes, decoded):
-    """Videos a second in the second epoch, the share of the peak, and videos decoded a second."""
-    run = folder / f"{config}-{precision}"
-    options = [f"--data.path={folder / 'data'}", "--data.ingredients=none", "--trainer.max_epochs=2"]
+def best_seconds(function, precision):
+    """A GPU's first calls load, compile and record its kernels."""
+    return min(seconds(function, precision) for _ in range(4 if ON_GPU else 1))
+
+
+def measure(config, precision, fast, folder, recipes, decoded):
+    """The first epoch's seconds; then videos trained a second, the share of the peak, and videos decoded a second."""
+    run = folder / f"{config}-{precision}-{fast}"
+    options = [f"--data.path={folder / 'data'}", "--data.ingredients=none", f"--model.compiled={fast}"]
+    options += [f"--trainer.max_epochs={6 if fast else 3 if ON_GPU else 2}", "--trainer.enable_checkpointing=false"]
     options += [f"--trainer.precision={PRECISIONS[precision]}", "--trainer.limit_test_batches=1"]
-    fit([config], [*options, "--data.eval_batch_size=2", "--trainer.enable_checkpointing=false"], run)
-    epoch = Run(run).curves()[1]["seconds"]
+    fit([config], [*options, *["--data.eval_batch_size=2"] * (not ON_GPU)], run)
+    first, *later = (epoch["seconds"] for epoch in Run(run).curves())
+    speed = len(recipes) / np.mean(later)
 
     trained = load(run)
-    trained.module.network.head.vocab.bias.data[EOS] = -1e4  # like the public code, write all 22 tokens
-    decoding = seconds(partial(trained.predict, decoded, eval_batch_size=None))
-    data = trained.data(recipes)
+    module, data = trained.module, trained.data(recipes)
     batches = [data.collate(recipes[i : i + 16], True) for i in range(0, min(32, len(recipes)), 16)]
-    flops = training_flops(trained.module.to(DEVICE), batches) / sum(len(batch.shown) for batch in batches)
-    speed = len(recipes) / epoch
-    return [speed, 100 * speed * flops / peak_flops(precision), len(decoded) / decoding], data
+    flops = training_flops(module, batches) / sum(len(batch.shown) for batch in batches)
+
+    module.eval().compiled = fast
+    module.network.head.vocab.bias.data[EOS] = -1e4  # like the public code, write all 22 tokens
+    batches = [batch.to(DEVICE) for batch in trained.data(decoded, eval_batch_size=None).predict_dataloader()]
+    decoding = best_seconds(lambda: [module.predict_step(batch) for batch in batches], precision)
+    whole = seconds(partial(trained.predict, decoded, eval_batch_size=None))
+    return [first, speed, 100 * speed * flops / peak_flops(precision), len(decoded) / decoding, len(decoded) / whole]
 
 
-def measure_public(checkout, precision, data, recipes):
+def measure_public(checkout, precision, folder, recipes):
     """At its best: one batch already in memory, and no anomaly detection."""
-    public = PublicMart(checkout, len(data.tokenizer), DEVICE)
-    warming, timed, decoded = (public.padded(data.collate(recipes[:n], True)) for n in (1, 16, 2))
+    data = ProcedureData(folder / "data", ingredients="none")
+    data.setup("fit")
+    public, count = PublicMart(checkout, len(data.tokenizer), DEVICE), min(len(recipes), 256 if ON_GPU else 2)
+    warming, timed, decoded = (public.padded(data.collate(recipes[:n], True)) for n in (1, 16, count))
     seconds(partial(public.train_step, warming), precision)
-    training = seconds(partial(public.train_step, timed), precision)
-    return [16 / training, None, 2 / seconds(partial(public.decode, decoded), precision)]
+    training = best_seconds(partial(public.train_step, timed), precision)
+    return [None, 16 / training, None, count / seconds(partial(public.decode, decoded), precision), None]
 
 
 if __name__ == "__main__":
@@ -104,6 +119,7 @@ if __name__ == "__main__":
     parser.add_argument("--public", type=Path, help="A checkout of jayleicn/recurrent-transformer; needs easydict.")
     parser.add_argument("--configs", nargs="+", default=["mart"], help="Also transformer_xl and structure_aware.")
     parser.add_argument("--precisions", nargs="+", default=list(PRECISIONS), choices=PRECISIONS)
+    parser.add_argument("--paths", nargs="+", default=["eager", *["fast"] * ON_GPU], choices=["eager", "fast"])
     args = parser.parse_args()
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -115,13 +131,13 @@ if __name__ == "__main__":
         recipes = [recipe for recipe in corpus if recipe.split == "train"]
         decoded = [recipe for recipe in corpus if recipe.split == "val"] or recipes
         for precision in args.precisions:
-            for config in args.configs:
-                figures, data = measure(config, precision, Path(scratch), recipes, decoded)
-                rows.append([config, precision, *figures])
+            for config, path in product(args.configs, args.paths):
+                figures = measure(config, precision, path == "fast", Path(scratch), recipes, decoded)
+                rows.append([config, f"{precision}, {path}", *figures])
             if args.public:
-                rows.append(["public MART", precision, *measure_public(args.public, precision, data, recipes)])
-    header = ["model", "precision", "trained a second", "% of the product's peak", "decoded a second"]
-    where = torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
+                rows.append(["public MART", precision, *measure_public(args.public, precision, Path(scratch), recipes)])
+    header = ["model", "run", "first epoch, s", "trained a second", "% of peak", "decoded a second", "with reading"]
+    where = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} CPU threads"
     Console().print(
-        table(f"Videos on {where}", header, [[f"{x:.3g}" if isinstance(x, float) else x for x in r] for r in rows])
+        table(f"Videos on {where}", header, [[f"{x:.4g}" if isinstance(x, float) else x for x in r] for r in rows])
     )

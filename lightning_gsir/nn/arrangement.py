@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lightning_gsir.nn.packing import Places, counting, owners
+from lightning_gsir.nn.packing import Places, counting, on_device, owners
 from lightning_gsir.nn.procedures import Procedures
 
 
@@ -82,7 +82,8 @@ class Arrangement:
         arrays = []
         for lengths, count, rows, _ in tables:
             arrays += [_filled(lengths, count), _filled(owners(lengths), rows, count), _filled(counting(lengths), rows)]
-        sent = iter(_sent_together(arrays, batch.tokens.device))
+        whole = on_device(np.concatenate(arrays), batch.tokens)  # one transfer, where each takes longer than its bytes
+        sent = iter(torch.split_with_sizes_copy(whole, [len(array) for array in arrays]) or ())
         places = [Places(next(sent), next(sent), next(sent), longest) for *_, longest in tables]
         contents = (batch.pictures, room.pictures), (batch.tokens, room.tokens), (batch.names, room.name_tokens)
         pictures, tokens, names = (
@@ -99,9 +100,3 @@ class Arrangement:
 
 def _filled(array: np.ndarray, length: int, value: int = 0) -> np.ndarray:
     return np.concatenate([array, np.full(length - len(array), value)])
-
-
-def _sent_together(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:
-    whole = torch.from_numpy(np.concatenate(arrays))
-    whole = whole.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else whole.to(device)
-    return list(torch.split_with_sizes_copy(whole, [len(array) for array in arrays]))  # type: ignore[arg-type]

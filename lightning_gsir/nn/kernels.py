@@ -40,11 +40,11 @@ class _OneDnnLinear(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         for_x, for_weight, for_bias = ctx.needs_input_grad
-        return (
-            _onednn(gradient, weight.T) if for_x else None,
-            _onednn(gradient.T, x.T) if for_weight else None,
-            gradient.sum(0) if for_bias else None,
-        )
+        of_weight = of_bias = None
+        if for_weight or for_bias:
+            inputs = gradient.contiguous().to_mkldnn(), x.contiguous().to_mkldnn()
+            of_weight, of_bias = torch.mkldnn_linear_backward_weights(*inputs, weight, for_bias)
+        return _onednn(gradient, weight.T) if for_x else None, of_weight, of_bias if for_bias else None
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -42,7 +42,7 @@ def gathered(values: Tensor, cells: Tensor) -> Tensor:
 
 @dataclass
 class Places:
-    """Row `i` has the slot `slot[i]` of the sequence `owner[i]`. A filler row has the owner `count`, which is nobody."""
+    """Row `i` has the slot `slot[i]` of the sequence `owner[i]`. A filler row's owner is `count`: nobody."""
 
     lengths: Tensor
     owner: Tensor

@@ -41,8 +41,3 @@ class Procedures:
         """The token that follows each of `tokens`, and PAD after a step's last."""
         following = self.tokens.roll(-1)
         return following.index_fill(0, on_device(self.text_lengths.cumsum() - 1, following), PAD)
-
-    def for_each_step(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """All pairs of a step and one of its recipe's items, of which recipes have `counts`: two arrays of indexes."""
-        own = counts[self.step_recipes]
-        return owners(own), np.repeat((counts.cumsum() - counts)[self.step_recipes], own) + counting(own)
