@@ -10,6 +10,7 @@ import numpy as np
 from lightning_gsir.console import progress
 from lightning_gsir.features.cache import save_array
 from lightning_gsir.features.sentences import SentenceEncoder
+from lightning_gsir.features.speech_cues import WAVES, lateness, speech_cues, while_said
 from lightning_gsir.files import cache_folder
 from lightning_gsir.identity import digest
 from lightning_gsir.schema import Recipe, Utterance
@@ -17,8 +18,8 @@ from lightning_gsir.text.spoken import in_steps, phrases
 
 _FORMAT = 1
 _RECIPES_AT_ONCE = 32
-_AXES, _WAVES = 16, 4
-TIMELINE_WIDTH = _AXES + 1 + _WAVES
+_AXES = 16
+TIMELINE_WIDTH = _AXES + 1 + WAVES
 
 
 class SpeechRows:
@@ -28,6 +29,7 @@ class SpeechRows:
         self.encoder = encoder
         self._folder = (cache or cache_folder()) / "speech_rows" / digest(encoder, str(_FORMAT))[:16]
         self._known: dict[str, tuple[list[Utterance], np.ndarray]] = {}  # by id
+        self._cues: dict[str, np.ndarray] = {}
 
     @property
     def width(self) -> int:
@@ -38,7 +40,7 @@ class SpeechRows:
 
     def prepare(self, recipes: Sequence[Recipe], device: Any = "cpu") -> None:
         """Encode what the cache lacks."""
-        self._known = {}
+        self._known, self._cues = {}, {}
         spoken = ([line.text for line in phrases(recipe)] for recipe in recipes)
         missing = [texts for texts in spoken if not self._path(texts).is_file()]
         encoder = SentenceEncoder(self.encoder, device)
@@ -67,15 +69,15 @@ class SpeechRows:
         Given whole vectors, a step finder learns the dishes of its few videos, and not how cooks talk.
         """
         (speech, vectors), (mean, *axes) = self.read(recipe), np.array(main_axes, np.float32)
-        sums, counts = np.zeros((rows, len(axes)), np.float32), np.zeros((rows, 1), np.float32)
-        for line, vector in zip(speech, (vectors - mean) @ np.transpose(axes), strict=True):
-            first = int((line.start or 0) * fps)
-            during = slice(first, max(first + 1, round((line.end or 0) * fps)))
-            sums[during] += vector
-            counts[during] += 1
-        lateness = np.cos(np.pi * np.outer((np.arange(rows) + 0.5) / rows, np.arange(1, _WAVES + 1)))
-        columns = sums / counts.clip(min=1), 0.2 * (counts > 0), 0.15 * lateness  # each varies about as much
+        values = np.hstack([(vectors - mean) @ np.transpose(axes), np.full((len(speech), 1), 0.2)])
+        columns = while_said(speech, values, rows, fps), 0.15 * lateness(rows)  # each varies about as much
         return np.hstack(columns, dtype=np.float32)
+
+    def cues(self, recipe: Recipe, rows: int, fps: float) -> np.ndarray:
+        """(rows, CUE_WIDTH). See `speech_cues`."""
+        if recipe.id not in self._cues:
+            self._cues[recipe.id] = speech_cues(recipe, rows / fps)
+        return in_shares(self._cues[recipe.id], rows)
 
     def read(self, recipe: Recipe) -> tuple[list[Utterance], np.ndarray]:
         """Its phrases, and a vector for each."""

@@ -73,6 +73,8 @@ def score_files(
 
 def _tasks(path: Path, predicted: list[Recipe], gold: list[Recipe]) -> list[str]:
     """All that apply; or, for a run's predictions that its own task does not recognise, that task alone."""
+    if claiming := [name for name in TASKS if TASKS[name]().claims(predicted)]:
+        return claiming
     run = Run(path if path.is_dir() else path.parent)
     own = run.by_recipe()["task"] if (run.path / BY_RECIPE_FILE).is_file() else None
     applying = [name for name in TASKS if TASKS[name]().applies(predicted, gold)]

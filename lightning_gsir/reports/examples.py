@@ -145,5 +145,6 @@ def _by_true_step(predicted: Recipe, true: Recipe) -> list[list[int]]:
 
 
 def _describe(step: Step, with_times: bool = True) -> str:
+    sure = "" if step.confidence is None else f"[confidence {step.confidence:.2f}]"
     extra = json.dumps(step.extra, ensure_ascii=False) * bool(step.extra)
-    return " ".join(filter(None, [step.text or step.label, told_times(step) * with_times, extra]))
+    return " ".join(filter(None, [step.text or step.label, told_times(step) * with_times, sure, extra]))

@@ -25,4 +25,5 @@ class ChangePoints(Segmenter):
         self.penalty, self.shortest = penalty, shortest
 
     def find_steps(self, timeline: Tensor, seconds: float) -> list[Span]:
-        return change_points(timeline.cpu(), seconds, self.penalty, self.shortest)
+        content = timeline[:, : timeline.shape[1] - self.spec.cue_width]  # what the cues mean must be learnt
+        return change_points(content.cpu(), seconds, self.penalty, self.shortest)

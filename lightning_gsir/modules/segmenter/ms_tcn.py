@@ -11,7 +11,7 @@ from lightning_gsir.datamodules.segments import UNKNOWN_CLASS, SegmentBatch, Seg
 from lightning_gsir.errors import UserError
 from lightning_gsir.metrics.segments import Span
 from lightning_gsir.modules.segmenter.base import NamedSpan, Segmenter
-from lightning_gsir.modules.segmenter.rows import centred, classes_of_rows, with_mistakes
+from lightning_gsir.modules.segmenter.rows import centre, classes_of_rows, with_mistakes
 from lightning_gsir.modules.segmenter.spans import resample
 
 _LARGEST_JUMP = 4  # the paper's τ: a larger change of a log probability is a boundary, and is not smoothed
@@ -77,12 +77,13 @@ class MsTcn(Segmenter):
         classes = 1 + max(len(spec.classes), 1)
         inputs = [spec.picture_width, *[classes] * (stages - 1)]
         self.stages = nn.ModuleList(_Stage(size, width, classes, layers, dropout) for size in inputs)
-        self.smoothing, self.centre, self.noise = smoothing, centre, noise
-        self.fps, self.names_steps = min(fps or spec.statistics.fps, spec.statistics.fps), bool(spec.classes)
+        self.smoothing, self.centres, self.noise = smoothing, centre, noise
+        self.fps = min(fps or spec.statistics.fps, spec.statistics.fps)
+        self.names_steps = spec.statistics.have_classes
 
     def forward(self, timeline: Tensor) -> Tensor:
         """(stages, classes, T) log probabilities from (T, width). Class 0 is the background."""
-        columns, outputs = (centred(timeline) if self.centre else timeline).T[None], []
+        columns, outputs = (centre(timeline) if self.centres else timeline).T[None], []
         for stage in self.stages:
             outputs.append(stage(columns).float().log_softmax(1))
             columns = outputs[-1].exp()

@@ -11,7 +11,7 @@ from lightning_gsir.datamodules.segments import UNKNOWN_CLASS
 _DRIFT_ROWS = (2, 8)  # how long the quicker and the slower drift stay alike
 
 
-def centred(timeline: Tensor) -> Tensor:
+def centre(timeline: Tensor) -> Tensor:
     """Less its mean, which takes the kitchen out, and with a mean square of one."""
     rows = timeline - timeline.mean(0)
     return rows / rows.square().mean().sqrt().clamp(min=1e-12)

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightning_gsir.modules.segmenter.rows import centre
+
 _WINDOWS = (1, 2, 4, 8, 16)  # rows on each side of a boundary that are compared
 _SPAN_WIDTH = 32
-_FEATURE_DROPOUT, _NOISE = 0.2, 0.3
+_FEATURE_DROPOUT, _CUE_DROPOUT, _NOISE = 0.2, 0.15, 0.3
 
 
 def _running_sums(rows: Tensor) -> Tensor:
@@ -65,9 +67,10 @@ class SpanScorer(nn.Module):
     Contrasts and coherence do not depend on what a step shows, so they carry over to new kitchens and dishes.
     """
 
-    def __init__(self, picture_width: int, width: int, layers: int, dropout: float) -> None:
+    def __init__(self, picture_width: int, width: int, layers: int, dropout: float, cue_width: int = 0) -> None:
         super().__init__()
-        self.project = nn.Linear(picture_width, width)
+        self.project = nn.Linear(picture_width - cue_width, width)
+        self.from_cues = nn.Linear(cue_width, width) if cue_width else None
         self.embed = DilatedConvolutions(width, layers - 1, dropout)
         self.from_contrasts, self.from_content = nn.Linear(2 * len(_WINDOWS), width), nn.Linear(width, width)
         self.context = DilatedConvolutions(width, layers, dropout)
@@ -77,8 +80,7 @@ class SpanScorer(nn.Module):
 
     def forward(self, timeline: Tensor) -> EncodedVideo:
         """From one video's (T, picture_width)."""
-        centred = timeline - timeline.mean(0)  # takes the kitchen out
-        centred = centred / centred.square().mean().sqrt().clamp(min=1e-12)
+        centred, cues = centre(timeline[:, : self.project.in_features]), timeline[:, self.project.in_features :]
         content = self.project(drop_channels(centred, _FEATURE_DROPOUT, self.training))
         if self.training:
             content = content + _NOISE * content.detach().std() * torch.randn_like(content)
@@ -86,6 +88,8 @@ class SpanScorer(nn.Module):
         embedded = F.normalize(content)
         contrasts = 2 * torch.cat([_contrasts(centred), _contrasts(embedded)], dim=1)
         rows = self.from_contrasts(contrasts) + self.from_content(drop_channels(content, 0.5, self.training))
+        if self.from_cues:  # they mean the same in every video, so they are not centred
+            rows = rows + self.from_cues(2 * drop_channels(cues, _CUE_DROPOUT, self.training))
         rows = self.context(rows)
         marks, (first, last, inner) = self.mark(rows), self.span_parts(rows).chunk(3, dim=1)
         directions = _running_sums(F.normalize(centred)), _running_sums(embedded)
