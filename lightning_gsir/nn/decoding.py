@@ -1,12 +1,18 @@
 """From a generator's logits to sentences: by search, or by sampling."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, Protocol, Self
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from lightning_gsir.nn.packing import counting, on_device, owners
 from lightning_gsir.text.tokenizers import BOS, EOS, PAD, UNK
+
+BLOCK = 32  # tokens; `sample` need not copy logits that come in whole blocks
 
 
 class Cache(Protocol):
@@ -67,29 +73,66 @@ def search(advance: Advance, cache: Cache, beams: int = 1) -> list[list[int]]:
     return _unpadded(found)
 
 
-def sample(advance: Advance, cache: Cache, copies: int, temperature: float) -> list[list[int]]:
+def sample(
+    advance: Advance, cache: Cache, copies: int, temperature: float, groups: Sequence[int] | None = None
+) -> list[list[int]]:
     """`copies` random sentences for each sequence in turn, from a stream that starts anew at each call.
 
+    With `groups`, which counts their sequences, each group gets the sentences that it would get in a call of its own.
     Sentences that have begun alike share a row of the cache, and those that have ended have none.
     """
-    stream = torch.Generator().manual_seed(0)
-    found = torch.full((cache.count * copies, cache.room), PAD, device=cache.device)
+    streams = _Streams(np.array(groups or [cache.count]) * copies, cache.room)
+    found = np.full((cache.count * copies, cache.room), PAD)
     found[:, 0] = BOS
-    going = drawing = torch.arange(len(found), device=cache.device)
-    rows, latest = going // copies, found[: cache.count, 0]
+    going = np.arange(len(found))
+    rows, latest = going // copies, torch.full((cache.count,), BOS, device=cache.device)
     for place in range(1, cache.room):
-        logits = _without_specials(advance(latest, cache).float() / temperature)
-        shares = logits.softmax(1).cumsum_(1).index_select(0, rows)
+        logits = _without_specials(advance(latest, cache).float())
+        logits = logits if temperature == 1 else logits.div_(temperature)
         cache.written += 1
-        draws = 1 - torch.rand(len(drawing), 1, generator=stream).to(shares)[torch.searchsorted(drawing, going)]
-        chosen = torch.searchsorted(shares, draws * shares[:, -1:])[:, 0]
-        found[going, place] = chosen.masked_fill_(shares[:, -1].isnan(), EOS)  # `fit` reports a model that diverged
-
-        going, beginnings = going[chosen != EOS], (rows * shares.shape[1] + chosen)[chosen != EOS]
+        chosen = found[going, place] = _drawn(logits, *(on_device(x, latest) for x in (rows, streams.next(going))))
+        going, beginnings = going[chosen != EOS], (rows * logits.shape[1] + chosen)[chosen != EOS]
         if not len(going):
             break
-        if 2 * len(going) <= len(drawing):  # by another rule, stored runs would draw other sentences
-            drawing = going
-        beginnings, rows = beginnings.unique(return_inverse=True)
-        cache, latest = cache.select(beginnings // shares.shape[1]), beginnings % shares.shape[1]
-    return _unpadded(found)
+        beginnings, rows = np.unique(beginnings, return_inverse=True)
+        parents, latest = (on_device(x, latest) for x in np.divmod(beginnings, logits.shape[1]))
+        cache = cache.select(parents)
+    tokens, ends = found[found != PAD].tolist(), (found != PAD).sum(1).cumsum().tolist()
+    return [tokens[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _drawn(logits: Tensor, rows: Tensor, draws: Tensor) -> np.ndarray:
+    """For each draw in (0, 1], the token at which its row's running sum of probabilities reaches it.
+
+    It finds a block of tokens and then one within it, since a running sum over all of them is slow.
+    """
+    logits = F.pad(logits, (0, missing), value=-torch.inf) if (missing := -logits.shape[1] % BLOCK) else logits
+    shares = torch.softmax(logits, 1, out=logits).unflatten(1, (-1, BLOCK))
+    coarse = F.pad(shares.sum(2).cumsum_(1), (1, 0)).index_select(0, rows)
+    wanted = draws[:, None] * coarse[:, -1:]
+    block = (torch.searchsorted(coarse, wanted) - 1).clamp_(0, shares.shape[1] - 1)
+    fine = shares.flatten(0, 1).index_select(0, rows * shares.shape[1] + block[:, 0]).cumsum_(1)
+    within = torch.searchsorted(fine, torch.minimum(wanted - coarse.gather(1, block), fine[:, -1:]))
+    return (block * BLOCK + within).masked_fill_(wanted.isnan(), EOS)[:, 0].cpu().numpy()  # `fit` reports a NaN
+
+
+class _Streams:
+    """The same random numbers for each group of sentences. By any other rule, stored runs would draw other text.
+
+    In each round, every sentence of a group takes a number. Those that have ended leave off once they are half.
+    """
+
+    def __init__(self, sizes: np.ndarray, rounds: int) -> None:
+        self.numbers = (1 - torch.rand(sizes.max() * rounds, generator=torch.Generator().manual_seed(0))).numpy()
+        self.group, self.turn = owners(sizes), counting(sizes)
+        self.taking, self.taken = sizes, np.zeros_like(sizes)
+
+    def next(self, going: np.ndarray) -> np.ndarray:
+        group = self.group[going]
+        sizes = np.bincount(group, minlength=len(self.taking))
+        halved = 2 * sizes <= self.taking
+        self.turn[going] = np.where(halved[group], counting(sizes), self.turn[going])
+        numbers = self.numbers[self.taken[group] + self.turn[going]]
+        self.taking = np.where(halved, sizes, self.taking)
+        self.taken += self.taking
+        return numbers
