@@ -1,12 +1,15 @@
-"""Every packaged config on two processes, then its checkpoint on one and on three."""
+"""Every packaged config on two nodes, then its checkpoint on one process and on three."""
 
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
 from tiny import TINY, tiny_options
 from toy import tiny_fit, write_toy
 
@@ -22,12 +25,20 @@ from lightning_gsir.training.configs import packaged, read_config
 SAME_EXPERIMENT = ["--data.batch_size=5", "--optimizer=SGD", "--optimizer.lr=0.1"]
 
 
-def on_processes(count, commands, folder):
-    commands = [[*map(str, command), f"--trainer.devices={count}", "--trainer.accelerator=cpu"] for command in commands]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local_addr=127.0.0.1"]
-    script = [f"--nproc_per_node={count}", Path(__file__).with_name("run_commands.py"), json.dumps(commands)]
-    done = subprocess.run([*launcher, *script], cwd=folder, capture_output=True, text=True, timeout=1500)
-    assert done.returncode == 0, done.stderr[-5000:]
+def on_processes(each, commands, folder, nodes=1):
+    """Each node is a torchrun of its own, on the loopback address."""
+    trainer = [f"--trainer.devices={each}", f"--trainer.num_nodes={nodes}", "--trainer.accelerator=cpu"]
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nnodes={nodes}", f"--nproc_per_node={each}"]
+    launcher += [
+        "--rdzv_backend=c10d",
+        f"--rdzv_endpoint=127.0.0.1:{find_free_network_port()}",
+        "--local_addr=127.0.0.1",
+    ]
+    script = [Path(__file__).with_name("run_commands.py"), json.dumps([[*map(str, c), *trainer] for c in commands])]
+    run = partial(subprocess.run, cwd=folder, capture_output=True, text=True, timeout=1500)
+    with ThreadPoolExecutor(nodes) as pool:
+        done = list(pool.map(run, [[*launcher, *script]] * nodes))
+    assert not any(node.returncode for node in done), "\n".join(node.stderr[-5000:] for node in done)
 
 
 def write_few_steps(demo, folder):
@@ -47,7 +58,7 @@ def runs(tmp_path_factory, small_demo):
     fits = [[*shared, few_steps.get(n, small_demo), *tiny_options(n), "--config=ddp", "--run_dir", n] for n in TINY]
     toy = tiny_fit(write_toy(folder / "toy"), "toy-run", *SAME_EXPERIMENT)
     tuned = tiny_fit(small_demo, "tuned", "--data.finetune=true", "--data.encoder=resnet18.a1_in1k", epochs=1)
-    on_processes(2, [*fits, toy, [*tuned, "--trainer.limit_train_batches=1"]], folder)
+    on_processes(1, [*fits, toy, [*tuned, "--trainer.limit_train_batches=1"]], folder, nodes=2)
     on_processes(3, [["test", "--run_dir", name, "--out", f"{name}-on-3"] for name in TINY], folder)
     return folder
 
@@ -67,7 +78,7 @@ def test_one_two_and_three_processes_agree(lightning, runs, name):
     assert len({(run.path / "predictions.jsonl").read_text() for run in (on_1, on_2, on_3)}) == 1
 
 
-def test_two_processes_train_the_same_weights_as_one(lightning, runs):
+def test_two_nodes_train_the_same_weights_as_one(lightning, runs):
     lightning(*tiny_fit(runs / "toy", "alone", *SAME_EXPERIMENT))
     alone, shared = (Checkpoint.read(Run(path).last).weights for path in (Path("alone"), runs / "toy-run"))
     torch.testing.assert_close(alone, shared)
