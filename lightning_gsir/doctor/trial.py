@@ -19,7 +19,8 @@ from lightning_gsir.training.configs import Config, read_config
 from lightning_gsir.training.lightning_cli import Setup
 
 # A config's options are lowered to these. A head stays 64 wide, so a GPU takes the kernels that it takes at full size.
-_AT_MOST = {"width": 128, "heads": 2, "layers": 1, "frozen_layers": 0, "members": 1, "scorers": 1, "samples": 8}
+_AT_MOST = {"width": 128, "heads": 2, "layers": 1, "frozen_layers": 0, "members": 1, "scorers": 1}
+_AT_MOST |= {"samples": 8, "references": 16}
 _LEAST_LEARNING_RATE = 2e-3
 _UPDATES, _FEWEST_UPDATES, _TRAINING_SECONDS = 40, 4, 10  # the reference trains for so many, unless that takes too long
 _LOSS_SCALE = 128  # for 16-mixed; from torch's 65,536, a short run would skip many of its updates as overflows

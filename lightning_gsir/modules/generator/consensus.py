@@ -5,14 +5,14 @@ Agreement is CIDEr-D's: a cosine of clipped n-gram counts, weighted by rarity, w
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
 from lightning_gsir.datamodules.procedure import ProcedureSpec
+from lightning_gsir.metrics.grams import ORDERS, count_grams, numbered
 from lightning_gsir.text.tokenizers import UNK
 
-_ORDERS = 4
 _MOST_REPEATS = 4  # further repeats of an n-gram gain nothing
 _LENGTH_VARIANCE = 36
 _SWEEPS = 3
@@ -29,73 +29,89 @@ def gram_rarity(spec: ProcedureSpec, gram: Words) -> float:
 
 def agreement(sentences: Sequence[Words], rarity: Callable[[Words], float]) -> np.ndarray:
     """For each of one step's sampled sentences, its summed agreement with the others."""
-    columns: dict[Words, int] = {}
     copies = Counter(sentences)
-    step = _Step(list(copies), columns, grow=True)
-    weighted, orders = step.counts * [rarity(gram) for gram in columns], np.array([len(gram) for gram in columns])
+    table = _Table(list(copies), [], rarity)
+    weighted = np.zeros((len(copies), len(table.rarity)))
+    weighted[table.sentence, table.gram] = table.count * table.rarity[table.gram]
     pairs = np.zeros((len(copies), len(copies)))
-    for order in range(1, _ORDERS + 1):
-        own = weighted[:, orders == order]
+    for order in range(ORDERS):
+        own = weighted[:, table.order == order]
         norms = np.linalg.norm(own, axis=1).clip(1e-9)
         pairs += np.array([(np.minimum(row, own) * own).sum(1) for row in own]) / np.outer(norms, norms)
-    pairs *= np.exp(-((step.lengths[:, None] - step.lengths) ** 2) / (2 * _LENGTH_VARIANCE))
+    pairs *= np.exp(-((table.lengths[:, None] - table.lengths) ** 2) / (2 * _LENGTH_VARIANCE))
     totals = dict(zip(copies, pairs @ list(copies.values()) - pairs.diagonal(), strict=True))
     return np.array([totals[words] for words in sentences])
 
 
 def choose_paragraph(candidates: Samples, references: Samples, rarity: Callable[[Words], float]) -> list[int]:
     """For each step, the index of one of its candidates. Steps are chosen in turn, each given the others' choices."""
-    columns: dict[Words, int] = {}
-    steps = [_Step(sentences, columns, grow=True) for sentences in candidates]
-    judges = [_Step(sentences, columns, grow=False) for sentences in references]
-    weight = np.array([rarity(gram) ** 2 for gram in columns])
-    order = np.eye(_ORDERS)[[len(gram) - 1 for gram in columns]]
-
-    paragraphs = np.zeros((len(references[0]), len(columns)), int)  # the k-th references make the k-th paragraph
-    for judge in judges:
-        paragraphs[:, judge.columns] += judge.counts
-    # What an n-gram is expected to gain when it is used 0, 1, 2... times.
-    gain = weight * [(np.minimum(paragraphs, uses) * paragraphs).mean(0) for uses in range(_MOST_REPEATS + 1)]
-    lengths = np.sum([judge.lengths for judge in judges], axis=0)
+    distinct = [list(dict.fromkeys(step)) for step in candidates]
+    firsts = np.cumsum([0, *map(len, distinct)])
+    table = _Table(list(chain(*distinct)), list(chain(*references)), rarity)
+    weight, paragraphs = table.rarity**2, len(references[0])
+    gain = weight * _expected_matches(table, firsts[-1], paragraphs)
+    lengths = table.lengths[firsts[-1] :].reshape(-1, paragraphs).sum(0)
     mean_length, variance = lengths.mean(), lengths.var() + _LENGTH_VARIANCE
+    used, rows = np.zeros(len(weight), int), np.searchsorted(table.sentence, np.arange(firsts[-1] + 1))
 
-    def totals(counts: np.ndarray, at: np.ndarray) -> np.ndarray:
-        """(2, ..., orders): the gain and the squared norm of these counts of the n-grams `at`."""
-        return np.stack([gain[counts.clip(max=_MOST_REPEATS), at], counts**2 * weight[at]]) @ order[at]
+    def added(first: int, end: int) -> np.ndarray:
+        """(2, sentences, orders): what each of these would add to the gain and the squared norm of what is `used`."""
+        own = slice(rows[first], rows[end])
+        gram, cell = table.gram[own], (table.sentence[own] - first) * ORDERS + table.order[table.gram[own]]
+        before, after = used[gram], used[gram] + table.count[own]
+        gains = gain[np.minimum(after, _MOST_REPEATS), gram] - gain[np.minimum(before, _MOST_REPEATS), gram]
+        changes = gains, (after**2 - before**2) * weight[gram]
+        return np.reshape([np.bincount(cell, change, (end - first) * ORDERS) for change in changes], (2, -1, ORDERS))
 
-    chosen, used = [0] * len(steps), np.zeros(len(columns), int)
-    for step in steps:
-        used[step.columns] += step.counts[0]
-    total, length = totals(used, np.arange(len(columns))), sum(step.lengths[0] for step in steps)
+    def use(sentence: int, times: int) -> None:
+        own = slice(rows[sentence], rows[sentence + 1])
+        used[table.gram[own]] += times * table.count[own]
+
+    chosen, total = firsts[:-1].copy(), np.zeros((2, ORDERS))
+    for sentence in chosen:
+        total += added(sentence, sentence + 1)[:, 0]
+        use(sentence, 1)
     for _ in range(_SWEEPS):
-        before = list(chosen)
-        for index, step in enumerate(steps):
-            counts = used[step.columns] - step.counts[chosen[index]] + step.counts
-            options = totals(counts, step.columns)
-            options += (total - options[:, chosen[index]])[:, None]
-            sizes = length - step.lengths[chosen[index]] + step.lengths
+        earlier = chosen.copy()
+        for step, (first, end) in enumerate(pairwise(firsts)):
+            use(chosen[step], -1)
+            options = added(first, end)
+            options = options + (total - options[:, chosen[step] - first])[:, None]
+            sizes = table.lengths[chosen].sum() - table.lengths[chosen[step]] + table.lengths[first:end]
             cosines = (options[0] / np.sqrt(options[1].clip(1e-9))).sum(1)
-            best = chosen[index] = int(np.argmax(cosines * np.exp(-((sizes - mean_length) ** 2) / (2 * variance))))
-            used[step.columns], total, length = counts[best], options[:, best], sizes[best]
-        if chosen == before:
+            best = np.argmax(cosines * np.exp(-((sizes - mean_length) ** 2) / (2 * variance)))
+            chosen[step], total = first + best, options[:, best]
+            use(chosen[step], 1)
+        if (chosen == earlier).all():
             break
-    return chosen
+    return [step.index(own[k]) for step, own, k in zip(candidates, distinct, chosen - firsts[:-1], strict=True)]
 
 
-class _Step:
-    """The counts (sentences, n-grams) of a step's sentences, and those n-grams' places among `columns`.
+class _Table:
+    """Rows of a `sentence`, a `gram` and its `count`, in order of sentence: the candidates, and then the references.
 
-    Only candidates `grow` the columns: an n-gram that none of them has cannot be matched.
+    It has only the candidates' n-grams, since no other can be matched. Each has a `rarity`, and an `order` from 0.
     """
 
-    def __init__(self, sentences: Sequence[Words], columns: dict[Words, int], grow: bool) -> None:
-        def places(words: Words) -> list[int]:
-            grams = (words[i : i + size] for size in range(1, _ORDERS + 1) for i in range(len(words) - size + 1))
-            return [columns.setdefault(gram, len(columns)) for gram in grams if grow or gram in columns]
+    def __init__(self, candidates: list[Words], references: list[Words], rarity: Callable[[Words], float]) -> None:
+        sentences = candidates + references
+        words, self.lengths, _ = numbered(sentences)
+        in_a_row, parts, grams = tuple(chain(*sentences)), [], list[Words]()
+        for size, found in enumerate(count_grams(words, self.lengths), 1):
+            wanted = np.zeros(len(found.starts), bool)
+            wanted[found.gram[found.text < len(candidates)]] = True
+            rows = np.stack([found.text, wanted.cumsum()[found.gram] - 1 + len(grams), found.count])
+            parts.append(rows.compress(wanted[found.gram], axis=1))
+            grams += [in_a_row[start : start + size] for start in found.starts[wanted].tolist()]
+        rows = np.hstack(parts)
+        self.sentence, self.gram, self.count = rows.take(np.argsort(rows[0], kind="stable"), axis=1)
+        self.rarity, self.order = np.fromiter(map(rarity, grams), float), np.fromiter(map(len, grams), int) - 1
 
-        distinct = {words: places(words) for words in dict.fromkeys(sentences)}
-        rows = [distinct[words] for words in sentences]
-        self.columns, own = np.unique(np.fromiter(chain(*rows), int), return_inverse=True)
-        self.counts = np.zeros((len(rows), len(self.columns)), int)
-        np.add.at(self.counts, (np.repeat(np.arange(len(rows)), [len(row) for row in rows]), own), 1)
-        self.lengths = np.array([len(words) for words in sentences])
+
+def _expected_matches(table: _Table, first: int, paragraphs: int) -> np.ndarray:
+    """(uses, n-grams): the mean clipped product of counts, for 0, 1... uses. The k-th references make a paragraph."""
+    own = slice(np.searchsorted(table.sentence, first), None)
+    keys = table.gram[own] * paragraphs + (table.sentence[own] - first) % paragraphs
+    keys, counts = np.unique(np.repeat(keys, table.count[own]), return_counts=True)
+    matches = (np.minimum(counts, uses) * counts / paragraphs for uses in range(_MOST_REPEATS + 1))
+    return np.array([np.bincount(keys // paragraphs, each, len(table.rarity)) for each in matches])

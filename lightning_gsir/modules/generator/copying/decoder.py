@@ -1,5 +1,6 @@
 """The copy generator's second half: a GRU that writes words and points to whole ingredient names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.nn import functional as F
 from lightning_gsir.modules.generator.copying.planner import IMPOSSIBLE, Plan
 from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.nn.attention import Cache
-from lightning_gsir.nn.decoding import Advance
+from lightning_gsir.nn.decoding import BLOCK, Advance
 from lightning_gsir.nn.packing import counting, on_device, owners, take
 from lightning_gsir.text.tokenizers import VID
 
@@ -59,17 +60,24 @@ class CopyDecoder(nn.Module):
         states = [self.bias.new_zeros(len(lengths), self.gru.hidden_size)]
         for inputs in take(self._inputs(given, tokens, steps), order).split(np.bincount(place).tolist()):
             states.append(self.gru(inputs, states[-1][: len(inputs)]))
-        logits = self._logits(given, take(torch.cat(states[1:]), np.argsort(order)), used, steps)
-        return logits, take(used, lengths.cumsum() - 1)
+        x, names = self._read(given, take(torch.cat(states[1:]), np.argsort(order)), used, steps, F.linear)
+        return torch.cat([F.linear(x, self.word.weight, self.bias), names], 1), take(used, lengths.cumsum() - 1)
 
     def start(self, given: Prepared, room: int) -> tuple[Advance, Cache]:
-        """For `search` and `sample`: a sequence for each step."""
+        """For `search` and `sample`: a sequence for each step. Its logits end in impossible ones, to fill a block."""
+        words, names = len(self.bias), given.plan.slots.shape[1]
+        more = names + -(words + names) % BLOCK
+        weight, bias = F.pad(self.word.weight, (0, 0, 0, more)), F.pad(self.bias, (0, more), value=-torch.inf)
 
         def advance(tokens: Tensor, cache: Cache) -> Tensor:
-            kept = cache.carried
+            count, kept = len(tokens), cache.carried
             kept["used"] = torch.maximum(kept["used"], self.pointed(tokens, given.plan))
-            kept["state"] = self.gru(self._inputs(given, tokens, kept["step"]), kept["state"])
-            return self._logits(given, kept["state"], kept["used"], kept["step"])
+            tokens, steps, used, state = map(_rounded, (tokens, kept["step"], kept["used"], kept["state"]))
+            state = self._next_state(self._inputs(given, tokens.clamp(max=words + names - 1), steps), state)
+            x, of_names = self._read(given, state, used, steps, _product)
+            logits = _product(x, weight, bias)
+            logits[:, words : words + names], kept["state"] = of_names, state[:count]
+            return logits[:count]
 
         steps = np.arange(len(given.steps))
         state, used = (self.bias.new_zeros(len(steps), n) for n in (self.gru.hidden_size, given.plan.slots.shape[1]))
@@ -82,17 +90,39 @@ class CopyDecoder(nn.Module):
         words = self.word(tokens.masked_fill(place >= 0, VID))  # VID is free to mean "a name"
         return self.dropout(words + names + given.steps.index_select(0, steps))
 
-    def _logits(self, given: Prepared, states: Tensor, used: Tensor, steps: Tensor) -> Tensor:
-        slots, selection = given.plan.slots[steps], given.plan.selection.index_select(0, steps)
+    def _next_state(self, inputs: Tensor, state: Tensor) -> Tensor:
+        """`self.gru`, with the faster product and in place."""
+        gru, gates = self.gru, 2 * self.gru.hidden_size
+        new, old = _product(inputs, gru.weight_ih, gru.bias_ih), _product(state, gru.weight_hh, gru.bias_hh)
+        reset, keep = (new[:, :gates] + old[:, :gates]).sigmoid_().chunk(2, 1)
+        return torch.addcmul(new[:, gates:], reset, old[:, gates:]).tanh_().to(state).lerp_(state, keep.to(state))
+
+    def _read(
+        self, given: Prepared, states: Tensor, used: Tensor, steps: Tensor, product: Callable[..., Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """The vectors that score the words, and the names' logits."""
+        slots, selection = given.plan.slots.index_select(0, steps), given.plan.selection.index_select(0, steps)
         unwritten = _summary(given.plan.ingredients, slots, selection.sigmoid() * (1 - used))
         x = torch.cat([self.dropout(states), given.steps.index_select(0, steps), unwritten], 1)
-        x = self.dropout(self.out(x).tanh())
+        x = self.dropout(product(x, self.out.weight, self.out.bias).tanh())
         trust, repeat, copy = self.gates(x).split(1, 1)
         names = (x @ given.keys.T).gather(1, slots) * x.shape[1] ** -0.5
         names = names + F.logsigmoid(selection) * (1 + trust / 10) + used * (repeat - 3) + 3 * (1 + copy)
-        return torch.cat(
-            [F.linear(x, self.word.weight, self.bias), names.masked_fill(selection <= IMPOSSIBLE / 2, -torch.inf)], 1
-        )
+        return x, names.masked_fill(selection <= IMPOSSIBLE / 2, -torch.inf)
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """For decoding. On rounded sizes oneDNN pays even for these small weights, which `nn/kernels.py` leaves to MKL."""
+    plain = x.is_cpu and x.dtype == torch.float32 and not (torch.is_autocast_enabled("cpu") or torch.is_grad_enabled())
+    if plain and torch.backends.mkldnn.is_available():
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return F.linear(x, weight, bias)
+
+
+def _rounded(rows: Tensor) -> Tensor:
+    """With zeros up to one of eight sizes in each doubling, since the faster product is built anew for each size."""
+    unit = max(16, 1 << len(rows).bit_length() >> 4)
+    return torch.cat([rows, rows.new_zeros(-len(rows) % unit, *rows.shape[1:])])
 
 
 def _summary(ingredients: Tensor, slots: Tensor, weights: Tensor) -> Tensor:

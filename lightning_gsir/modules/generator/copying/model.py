@@ -1,6 +1,8 @@
 """Our generator: it selects ingredients, copies their names, recalls recurring steps, and decodes by consensus."""
 
+from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,13 +21,16 @@ from lightning_gsir.modules.generator.copying.pointers import decode_with_pointe
 from lightning_gsir.modules.generator.copying.recall import NEW, Needs, Recall
 from lightning_gsir.modules.generator.embedding import Sizes
 from lightning_gsir.nn.decoding import sample, search
-from lightning_gsir.nn.packing import on_device
+from lightning_gsir.nn.packing import on_device, take
 from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.mentions import IngredientNames, with_entering
 from lightning_gsir.text.tokenizers import BOS, EOS, UNK
 
-_CANDIDATE_TEMPERATURE, _REFERENCE_TEMPERATURE = 0.5, 1.0
+_CANDIDATE_TEMPERATURE = 0.5
+_STEPS_AT_ONCE, _SENTENCES_AT_ONCE = 128, 8192  # bound the memory; with far fewer, Python takes much of the time
 _encode = lru_cache(maxsize=2**16)(encode_with_pointers)
+
+Sentences = list[list[int]]
 
 
 class CopyGenerator(Generator):
@@ -41,6 +46,8 @@ class CopyGenerator(Generator):
         picture_dropout: The dropout on the pictures' features.
         name_dropout: The share of the names' words that is shown as unknown in training.
         learn_needs: Train on the steps' gold `needs`, where the data has them, and predict them.
+        references: Further sentences for each step, which judge the candidates. By default twice `samples`.
+        reference_temperature: The temperature at which those are drawn.
     """
 
     gains_from_bf16 = False  # its matrices are too small
@@ -63,6 +70,8 @@ class CopyGenerator(Generator):
         warmup: float = 0.05,
         schedule: Schedule = "linear",
         average_decay: float | None = 0.99,
+        references: int | None = None,
+        reference_temperature: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(
@@ -77,7 +86,13 @@ class CopyGenerator(Generator):
         self.sizes = Sizes(len(self.tokenizer), self.picture_width, width, heads, layers=1, dropout=dropout)
         if not (0 <= samples <= 1000 and all(0 <= share < 1 for share in (dropout, picture_dropout, name_dropout))):
             raise UserError("model.samples must be from 0 to 1,000, and each dropout a share from 0 up to 1.")
+        if not ((references is None or 1 <= references <= 2000) and 0.01 <= reference_temperature <= 10):
+            raise UserError(
+                "model.references must be from 1 to 2,000, and model.reference_temperature from 0.01 to 10."
+            )
         self.copy, self.samples = copy, samples
+        self.references, self.reference_temperature = references or 2 * samples, reference_temperature
+        self._words = [(word,) * (token > UNK) for token, word in enumerate(self.tokenizer.vocabulary)]
         self.sentences = ["", *spec.recurring["sentences"]]
         self.classes = {text: number for number, text in enumerate(self.sentences)}
         self.planner = Planner(self.sizes, picture_dropout, name_dropout, coverage)
@@ -143,16 +158,16 @@ class CopyGenerator(Generator):
         return search(*self.decoder.start(given, self.spec.text_positions), self.beams)
 
     def describe(self, batch: ProcedureBatch) -> list[Step]:
-        plan, classes = self.plan(batch), []
-        steps: list[Step] = []
-        recalled = self.recall(plan).float().split(batch.step_counts.tolist())
-        for recipe, logits in zip(batch.shown, recalled, strict=True):
-            classes.append(self.recall.likeliest(logits))
-            texts = [self._recalled(number, recipe) for number in classes[-1].tolist()]
-            if not all(texts):
-                written = self._write(plan.of_recipe(len(steps), len(texts)), self._names(recipe))
-                texts = [text or new for text, new in zip(texts, written, strict=True)]
-            steps += with_entering(recipe, texts)
+        plan = self.plan(batch)
+        classes = [self.recall.likeliest(own) for own in self.recall(plan).float().split(batch.step_counts.tolist())]
+        texts = [[self._recalled(n, r) for n in own.tolist()] for r, own in zip(batch.shown, classes, strict=True)]
+        unfinished = np.flatnonzero([not all(own) for own in texts])
+        copies = max(self.samples, self.references, self.beams)
+        turns = batch.step_counts[unfinished].cumsum() // max(1, min(_STEPS_AT_ONCE, _SENTENCES_AT_ONCE // copies))
+        for recipes in (unfinished[turns == turn] for turn in np.unique(turns)):
+            for index, written in zip(recipes, self._write(plan, batch, recipes), strict=True):
+                texts[index] = [text or new for text, new in zip(texts[index], written, strict=True)]
+        steps = [step for recipe, own in zip(batch.shown, texts, strict=True) for step in with_entering(recipe, own)]
         if self.needs:
             logits, later, earlier = self.needs(plan, torch.cat(classes), batch)
             linked = (logits > 0).cpu().numpy()
@@ -167,27 +182,42 @@ class CopyGenerator(Generator):
         fits = not listed or all(IngredientNames(listed).find(name) for name in names)
         return self.sentences[number] if fits else ""
 
-    def _write(self, plan: Plan, names: tuple[str, ...]) -> list[str]:
-        """One recipe's sentences."""
-        given, steps = self.decoder.prepare(plan), range(len(plan.steps))
-        start = partial(self.decoder.start, given, self.spec.text_positions)
-
-        def drawn(count: int, temperature: float) -> list[list[list[int]]]:
-            found = sample(*start(), count, temperature)
-            return [found[step * count : (step + 1) * count] for step in steps]
-
-        if not self.samples:
-            return [decode_with_pointers(self.tokenizer, tokens, names) for tokens in search(*start(), self.beams)]
-        words = [*([word] for word in self.tokenizer.vocabulary), *map(self.tokenizer.split, names)]
-        candidates, references = (
-            drawn(self.samples, _CANDIDATE_TEMPERATURE),
-            drawn(2 * self.samples, _REFERENCE_TEMPERATURE),
+    def _write(self, plan: Plan, batch: ProcedureBatch, recipes: np.ndarray) -> Iterator[list[str]]:
+        """The sentences of each of these recipes of the batch."""
+        given = self.decoder.prepare(_of_steps(plan, np.flatnonzero(np.isin(batch.step_recipes, recipes))))
+        start, counts = (
+            partial(self.decoder.start, given, self.spec.text_positions),
+            batch.step_counts[recipes].tolist(),
         )
+
+        def drawn(copies: int, temperature: float) -> Iterator[list[Sentences]]:
+            found = iter(sample(*start(), copies, temperature, counts) if copies else search(*start(), self.beams))
+            return ([list(islice(found, copies or 1)) for _ in range(count)] for count in counts)
+
+        references = drawn(self.references, self.reference_temperature) if self.samples else None
+        for index, candidates in zip(recipes, drawn(self.samples, _CANDIDATE_TEMPERATURE), strict=True):
+            names = self._names(batch.shown[index])
+            chosen = self._choose(candidates, next(references), names) if references else [0] * len(candidates)
+            yield [
+                decode_with_pointers(self.tokenizer, own[k], names) for own, k in zip(candidates, chosen, strict=True)
+            ]
+
+    def _choose(self, candidates: list[Sentences], references: list[Sentences], names: tuple[str, ...]) -> list[int]:
+        words = self._words + [tuple(self.tokenizer.split(name)) for name in names]
         ours, theirs = (
-            [[tuple(word for i in tokens if i > UNK for word in words[i]) for tokens in step] for step in samples]
+            [[tuple([word for token in tokens for word in words[token]]) for tokens in step] for step in samples]
             for samples in (candidates, references)
         )
-        chosen = choose_paragraph(ours, theirs, partial(gram_rarity, self.spec))
-        return [
-            decode_with_pointers(self.tokenizer, step[k], names) for step, k in zip(candidates, chosen, strict=True)
-        ]
+        return choose_paragraph(ours, theirs, partial(gram_rarity, self.spec))
+
+
+def _of_steps(plan: Plan, steps: np.ndarray) -> Plan:
+    """With only the ingredients that those steps can point to."""
+    needed, slots = take(plan.slots, steps).unique(return_inverse=True)
+    return Plan(
+        take(plan.steps, steps),
+        take(plan.pictures, steps),
+        plan.ingredients[needed],
+        slots,
+        take(plan.selection, steps),
+    )
