@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import tiny_options
@@ -12,6 +13,7 @@ from tiny import tiny_options
 from lightning_gsir import open_corpus
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.features.speech_cues import CUE_WIDTH, speech_cues
+from lightning_gsir.modules.segmenter.convolution import RowConvolution
 from lightning_gsir.modules.segmenter.named_spans import best_named_spans
 from lightning_gsir.schema import Features, Recipe, Step, Utterance
 
@@ -67,6 +69,12 @@ def test_a_run_starts_another_with_other_classes_or_none(lightning, config):
     prose = write_kitchen("prose", {"boil": 3, "stir": 4}, text="Do {name} {index} times.")
     assert "test/f1_50" not in fit(prose, "--init_from=first-run").json
     assert not any(step.text for r in open_corpus("prose-run/predictions.jsonl").recipes for step in r.steps)
+
+
+@pytest.mark.parametrize("rows", [1, 4, 11])
+def test_the_row_convolution_is_torchs(rows):
+    layer, timeline = RowConvolution(3, reach=4), torch.randn(rows, 3)
+    torch.testing.assert_close(layer(timeline), torch.nn.Conv1d.forward(layer, timeline.T).T)
 
 
 def labellings(first, rows, longest, classes):

@@ -11,6 +11,7 @@ from lightning_gsir.datamodules.segments import UNKNOWN_CLASS, SegmentBatch, Seg
 from lightning_gsir.errors import UserError
 from lightning_gsir.metrics.segments import Span
 from lightning_gsir.modules.segmenter.base import NamedSpan, Segmenter
+from lightning_gsir.modules.segmenter.convolution import RowConvolution
 from lightning_gsir.modules.segmenter.rows import centre, classes_of_rows, with_mistakes
 from lightning_gsir.modules.segmenter.spans import resample
 
@@ -22,22 +23,17 @@ class _Stage(nn.Module):
 
     def __init__(self, inputs: int, width: int, classes: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.enter, self.leave = nn.Conv1d(inputs, width, 1), nn.Conv1d(width, classes, 1)
+        self.enter, self.leave = nn.Linear(inputs, width), nn.Linear(width, classes)
         self.layers = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv1d(width, width, 3, padding=2**i, dilation=2**i),
-                nn.ReLU(),
-                nn.Conv1d(width, width, 1),
-                nn.Dropout(dropout),
-            )
+            nn.Sequential(RowConvolution(width, 2**i), nn.ReLU(), nn.Linear(width, width), nn.Dropout(dropout))
             for i in range(layers)
         )
 
-    def forward(self, columns: Tensor) -> Tensor:
-        columns = self.enter(columns)
+    def forward(self, rows: Tensor) -> Tensor:
+        rows = self.enter(rows)
         for layer in self.layers:
-            columns = columns + layer(columns)
-        return self.leave(columns)
+            rows = rows + layer(rows)
+        return self.leave(rows)
 
 
 class MsTcn(Segmenter):
@@ -83,11 +79,11 @@ class MsTcn(Segmenter):
 
     def forward(self, timeline: Tensor) -> Tensor:
         """(stages, classes, T) log probabilities from (T, width). Class 0 is the background."""
-        columns, outputs = (centre(timeline) if self.centres else timeline).T[None], []
+        rows, outputs = centre(timeline) if self.centres else timeline, []
         for stage in self.stages:
-            outputs.append(stage(columns).float().log_softmax(1))
-            columns = outputs[-1].exp()
-        return torch.cat(outputs)
+            outputs.append(stage(rows).float().log_softmax(1))
+            rows = outputs[-1].exp()
+        return torch.stack(outputs).transpose(1, 2)
 
     def loss(self, batch: SegmentBatch) -> Tensor:
         videos = zip(batch.timelines, batch.seconds, batch.steps, batch.classes, strict=True)

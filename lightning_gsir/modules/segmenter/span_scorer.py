@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lightning_gsir.modules.segmenter.convolution import RowConvolution
 from lightning_gsir.modules.segmenter.rows import centre
 
 _WINDOWS = (1, 2, 4, 8, 16)  # rows on each side of a boundary that are compared
@@ -40,12 +41,12 @@ def drop_channels(rows: Tensor, share: float, training: bool) -> Tensor:
 class DilatedConvolutions(nn.Module):
     def __init__(self, width: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Conv1d(width, width, 3, padding=2**i, dilation=2**i) for i in range(layers))
+        self.layers = nn.ModuleList(RowConvolution(width, 2**i) for i in range(layers))
         self.dropout = dropout
 
     def forward(self, rows: Tensor) -> Tensor:
         for layer in self.layers:
-            rows = rows + drop_channels(layer(F.gelu(rows).T).T, self.dropout, self.training)
+            rows = rows + drop_channels(layer(F.gelu(rows)), self.dropout, self.training)
         return rows
 
 
