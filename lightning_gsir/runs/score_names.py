@@ -6,7 +6,9 @@ _HEADERS = {
     **{f"r{k}": f"R@{k}" for k in (1, 5, 10)},
     **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
     **{f"f1_{overlap}": f"F1@{overlap}" for overlap in (10, 25, 50)},
+    **{f"within_r{k}": f"R@{k} in its recipe" for k in (1, 5, 10)},
     "medr": "MedR",
+    "within_medr": "MedR in its recipe",
     "meteor": "METEOR",
     "rouge_l": "ROUGE-L",
     "cider": "CIDEr-D",
@@ -22,13 +24,13 @@ _HEADERS = {
     "mean_iou": "Mean IoU",
     "not_shown_recall": "Not-shown recall",
 }
-_DETAILS = {"bleu1", "bleu2", "bleu3", "loss", "gallery"}
+_DETAILS = {"bleu1", "bleu2", "bleu3", "loss", "gallery", "within_r5", "within_r10", "within_medr"}
 for _kind in ("entity", "edge", "segment", "ingredient", "picture"):
     for _key, _measure in {"f1": "F1", "precision": "precision", "recall": "recall"}.items():
         _HEADERS[f"{_kind}_{_key}"] = f"{_kind.capitalize()} {_measure}"
         _HEADERS[f"{_kind}_{_key}_gold_entities"] = f"{_kind.capitalize()} {_measure}, gold entities"
         _DETAILS |= set() if _key == "f1" else {f"{_kind}_{_key}", f"{_kind}_{_key}_gold_entities"}
-_LOWER_IS_BETTER = {"medr", "repetition4"}
+_LOWER_IS_BETTER = {"medr", "within_medr", "repetition4"}
 
 
 def header(score: str) -> str:
