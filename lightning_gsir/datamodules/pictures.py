@@ -151,4 +151,5 @@ class PictureData(RecipeData[B]):
 
     @cached_property
     def _pixel_encoder(self) -> Encoder:
-        return load_encoder(canonical_name(str(self.encoder)), pretrained=False)  # only its preprocessing is used
+        with torch.random.fork_rng([]):  # it is built in the midst of a run, and only its preprocessing is used
+            return load_encoder(canonical_name(str(self.encoder)), pretrained=False)

@@ -290,7 +290,10 @@ class FeatureStore:
 
     @cached_property
     def _network(self) -> Encoder:
-        return load_encoder(self._runnable_encoder)
+        from torch.random import fork_rng
+
+        with fork_rng([]):  # or a seed would give a model other first weights when the cache is empty
+            return load_encoder(self._runnable_encoder)
 
     def _extract(self, jobs: list[Job], device: Any = "cpu") -> None:
         if jobs := list(still_to_do(jobs, self._cache)):

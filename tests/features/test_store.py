@@ -87,6 +87,13 @@ def test_under_torchrun_a_process_decodes_with_its_share_of_the_cores(recipe, ne
     assert pool.call_args.args == (6,)
 
 
+def test_an_empty_cache_draws_no_random_numbers(recipe, new_store, monkeypatch):
+    monkeypatch.setattr(torch.nn, "Flatten", lambda real=torch.nn.Flatten: torch.rand(1) and real())
+    before = torch.get_rng_state()
+    new_store().prepare(clips=[recipe])
+    assert torch.get_rng_state().equal(before)
+
+
 def test_a_corpus_cannot_have_a_model_fetched(tmp_path):
     Image.new("RGB", (8, 8)).save(photo := tmp_path / "a.png")
     recipe = stored(tmp_path, encoder="hf-hub:stranger/model")
