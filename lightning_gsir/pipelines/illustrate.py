@@ -4,14 +4,16 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from lightning_gsir.datasets.media import video_recipe
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.siglip import MODEL
 from lightning_gsir.features.transcription import DEFAULT_MODEL as DEFAULT_WHISPER
+from lightning_gsir.modules.segmenter.spans import align_in_order
 from lightning_gsir.nn.devices import best_device
 from lightning_gsir.pipelines.parse import FlowGraphParser
-from lightning_gsir.pipelines.placing import Frames, placed_by_run, placed_untrained, recipe_in, spans_by_retriever
+from lightning_gsir.pipelines.placing import Frames, placed_by_run, placed_untrained, recipe_in
 from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.pipelines.result_frames import result_frames
 from lightning_gsir.reports.recipe_page import check_free, write_recipe_folder
@@ -20,6 +22,8 @@ from lightning_gsir.video.quality import Flaws
 from lightning_gsir.video.rows import step_within
 
 _ROUNDS = 4
+_STEADINESS = 4.0  # the weight of cutting where the picture changes, against that of a retriever's scores
+_LAST_QUARTER = 100.0  # of a span, where a result shows: any good frame there comes before all others
 _MAYBE_A_CARD = 0.02  # by SigLIP; a title over a photo gets about so much
 
 
@@ -93,7 +97,10 @@ def _choose_results(recipe: Recipe, frames: Frames) -> None:
 
 
 def _chain_states(recipe: Recipe, frames: Frames, retriever: Predictor) -> None:
-    """Each change predicts its result from the picture chosen for the one before it, until the choices settle."""
+    """Each change predicts its result from the picture chosen for the one before it, until the choices settle.
+
+    A retriever only ranks the frames, and cannot say that none fits. So every change gets a span.
+    """
     pictures = frames.features(retriever.own_features()["encoder"])
     order = sorted(range(len(recipe.changes)), key=lambda index: recipe.changes[index].step or 0)
     spans = _place_changes(recipe, frames, np.zeros((len(order), len(pictures))), pictures)
@@ -107,13 +114,14 @@ def _chain_states(recipe: Recipe, frames: Frames, retriever: Predictor) -> None:
 def _place_changes(recipe: Recipe, frames: Frames, fits: np.ndarray, pictures: np.ndarray) -> list[range]:
     """Give the changes their moments and the steps their times, from `fits` (changes by step, frames)."""
     fits = (fits - fits.mean(axis=1, keepdims=True)) / (fits.std(axis=1, keepdims=True) + 1e-9)
-    spans, before, starts = spans_by_retriever(fits, pictures, frames.flaws.plain), 0.0, dict[int, float]()
-    for change, span, result in zip(_by_step(recipe), spans, result_frames([*spans], fits, frames.flaws), strict=True):
+    spans = [range(*span) for span in align_in_order(fits, torch.from_numpy(pictures), _STEADINESS)]
+    for fit, span in zip(fits, spans, strict=True):
+        fit[span.stop - max(len(span) // 4, 1) :] += _LAST_QUARTER
+    before, starts = 0.0, dict[int, float]()
+    for change, span, result in zip(_by_step(recipe), spans, result_frames(spans, fits, frames.flaws), strict=True):
         change.before, change.after = before, None if result is None else frames.times[result]
-        before = before if result is None else frames.times[result]
-        step = change.step or 0
-        times = step_within(
-            starts.setdefault(step, span.start / frames.fps), span.stop / frames.fps, recipe.duration or 0
-        )
+        before, step = before if change.after is None else change.after, change.step or 0
+        start = starts.setdefault(step, span.start / frames.fps)
+        times = step_within(start, span.stop / frames.fps, recipe.duration or 0)
         recipe.steps[step].start, recipe.steps[step].end = times.start, times.end
     return spans

@@ -1,4 +1,4 @@
-"""Placing a recipe's steps in one video: with no run, with an aligner's, or with a retriever's."""
+"""Placing a recipe's steps in one video: with an aligner's run, or with none."""
 
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +16,8 @@ from lightning_gsir.features.sentences import DEFAULT_MODEL, MULTILINGUAL_MODEL,
 from lightning_gsir.features.siglip import SiglipEncoder
 from lightning_gsir.features.speech_rows import SpeechRows
 from lightning_gsir.features.store import FeatureStore
-from lightning_gsir.modules.aligner.lattice import Potentials, place
-from lightning_gsir.modules.aligner.untrained import cuts, untrained_potentials
+from lightning_gsir.modules.aligner.lattice import place
+from lightning_gsir.modules.aligner.untrained import untrained_potentials
 from lightning_gsir.pipelines.predictor import Predictor
 from lightning_gsir.pipelines.video_speech import with_speech
 from lightning_gsir.schema import Recipe
@@ -118,14 +118,3 @@ def placed_by_run(aligner: Predictor, recipe: Recipe, speech: str | Path | None,
     elif speech not in (None, "none"):
         note(f"This model was trained without speech, so {speech} is not read.")
     return aligner.predict([recipe], **aligner.own_features())[0]
-
-
-def spans_by_retriever(fits: np.ndarray, pictures: np.ndarray, plain: np.ndarray) -> list[range]:
-    """Frames for each line of `fits` (changes, frames), which only rank the frames. So no change is left out."""
-    edges = _STEADINESS * cuts(torch.from_numpy(pictures)).expand(len(fits), -1)
-    inside = torch.from_numpy(np.where(plain, -_IN_A_STEP, _FIT * fits + _IN_A_STEP))
-    potentials = Potentials(inside, edges[:, :-1], 0 * inside, edges[:, 1:], torch.full((len(fits),), -1e4))
-    return [placement.rows or range(0) for placement in place(potentials)]
-
-
-_STEADINESS, _IN_A_STEP, _FIT = 1.0, 10.0, 3.0

@@ -1,5 +1,7 @@
 """Choosing the frame that shows a step's result."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lightning_gsir.video.quality import Flaws
@@ -8,7 +10,7 @@ _LATENESS = 2.0  # a result shows late, so a span's last frame may fit worse tha
 _AS_GOOD = 1.0  # a frame beside the span must fit no worse than the span's best by more
 
 
-def result_frames(spans: list[range | None], fits: np.ndarray, flaws: Flaws) -> list[int | None]:
+def result_frames(spans: Sequence[range | None], fits: np.ndarray, flaws: Flaws) -> list[int | None]:
     """For each span of frames, a late one that fits its line of `fits` (spans, frames); `None` if all are plain.
 
     A dull frame is taken only if the span has no better, and none beside it is as fitting and belongs to no step.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-_SIDE = 256
+_SIDE = 192
 _SAME_SHADE = 6  # grey levels
-_PLAIN_SHARE, _PLAINER_BY = 0.8, 0.1  # of a frame that has one shade; and how far past the video's own pictures
+_PLAIN_SHARE, _PLAINER_BY = 0.93, 0.05  # of a frame that has one shade; and how far past the video's own pictures
 _BLURRED, _FADED = 0.55, 0.4  # of the video's usual sharpness and contrast
 
 
@@ -29,7 +29,7 @@ def flaws(frames: Iterable[Image.Image]) -> Flaws:
 def _measures(frame: Image.Image) -> tuple[float, float, float]:
     """Sharpness is fine detail over coarse detail, so that a smooth soup is not taken for a blurred salad."""
     grey = frame.convert("L")
-    grey = grey.reduce(max(min(grey.size) // _SIDE, 1))
+    grey = grey.reduce(max(round(min(grey.size) / _SIDE), 1))
     one_shade = np.convolve(grey.histogram(), np.ones(2 * _SAME_SHADE + 1)).max() / (grey.width * grey.height)
     return one_shade, _detail(grey) / (_detail(grey.reduce(4)) + 1), float(np.std(grey))
 

@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 from lightning_gsir.features.clues import Clues
 from lightning_gsir.modules.aligner.lattice import Potentials
 
-_FAINTEST_CUT = 0.02  # so likely is a step to start where the picture stands still, against an average moment
+_FAINTEST_CUT = 0.05  # so likely is a step to start where the picture stands still, against an average moment
 
 
 def untrained_potentials(clues: Clues, device: torch.device | str = "cpu") -> Potentials:
@@ -25,14 +25,14 @@ def untrained_potentials(clues: Clues, device: torch.device | str = "cpu") -> Po
 
 def cuts(pictures: Tensor) -> Tensor:
     """(rows + 1): the log odds that a step starts or ends before each row, which rise as the picture changes."""
-    change = normalize(pictures.float()).diff(dim=0).square().sum(1) + 1e-9
+    change = normalize(pictures.float()).diff(dim=0).norm(dim=1) ** 3 + 1e-12  # so that a cut outweighs a shaky hand
     hardest = change.amax(0, keepdim=True)  # the video's own start and end count as such
     return (torch.cat([hardest, change, hardest]) / change.mean() + _FAINTEST_CUT).log()
 
 
 def _from_pictures(seen: Tensor, pictures: Tensor) -> Potentials:
     edges = cuts(pictures).expand(len(seen), -1)
-    return Potentials(2 * (seen - 3), edges[:, :-1], 2 * seen, edges[:, 1:], torch.full_like(seen[:, 0], -5.5))
+    return Potentials(3 * (seen - 2), edges[:, :-1], 2 * seen, edges[:, 1:], torch.full_like(seen[:, 0], -5.5))
 
 
 def _from_speech(said: Tensor, beside_pictures: bool) -> Potentials:
