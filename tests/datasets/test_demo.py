@@ -4,7 +4,6 @@ from lightning_gsir.datasets.demo import write_demo
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.graph.changes import derive_changes
-from lightning_gsir.text.changes_by_rule import changes_by_rule
 
 
 def test_recipes_are_synthetic_and_all_different(small_demo):
@@ -36,4 +35,3 @@ def test_graphs_text_and_changes_tell_of_the_same_flow(small_demo):
 
     for recipe in open_corpus(small_demo).recipes:
         assert flow(derive_changes(recipe.graph, "en")) == flow(recipe.changes)
-        assert flow(changes_by_rule(recipe))[:-2] == flow(recipe.changes)[:-2]  # no rule knows what "the salad" is

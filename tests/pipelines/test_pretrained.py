@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+import matplotlib.cbook
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.modules.generator.step_writer import StepWriter
@@ -40,6 +41,21 @@ def test_illustrate_without_a_run_follows_the_text(tmp_path):
     write_video(tmp_path / "walls.mp4", frames, 1)
     for texts, cut in ((TEXTS[:2], 1), (TEXTS[1:], 2)):
         assert illustrate(tmp_path / "walls.mp4", "\n".join(texts)).steps[0].end == cut
+
+
+def test_illustrate_marks_a_step_that_only_a_card_names(lightning, browser):
+    photo, card = Image.open(matplotlib.cbook.get_sample_data("grace_hopper.jpg")), Image.new("RGB", (256, 256))
+    texts = ["In a navy uniform and glasses, pose before the flag.", "Bake the cheesecake."]
+    ImageDraw.Draw(card).text((20, 110), texts[1], font=ImageFont.load_default(20))
+    write_video(Path("show.mp4"), [photo.resize(card.size)] * 2 + [card] * 2, 2)
+    Path("steps.txt").write_text(f"1. {texts[0]}\n2. {texts[1]}")
+    assert "not shown" in lightning("illustrate", "show.mp4", "steps.txt", "--out", "out").out
+    [recipe] = open_corpus("out").recipes
+    assert [(step.start, step.end, bool(step.image)) for step in recipe.steps] == [(0, 1, True), (None, None, False)]
+    assert [(change.action, change.after) for change in recipe.changes] == [(texts[0], 0.5), (texts[1], None)]
+    page = browser("out/index.html")
+    assert page.locator("img").count() == 1 and "Not shown" in page.locator(".steps li").nth(1).inner_text()
+    assert texts[1] in Path("out/recipe.md").read_text() and texts[1] not in Path("out/chapters.vtt").read_text()
 
 
 def test_describe_without_a_run_invents_nothing_for_a_wall(lightning):

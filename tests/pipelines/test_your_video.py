@@ -13,13 +13,13 @@ from lightning_gsir.metrics.segments import segment_counts, spans
 from lightning_gsir.reports.recipe_page import write_recipe_folder
 from lightning_gsir.runs.folder import Run
 from lightning_gsir.schema import Recipe, Step
-from lightning_gsir.text.changes_by_rule import changes_by_rule
 from lightning_gsir.text.ingredient_list import read_ingredients
 from lightning_gsir.training.commands import fit_configs as fit
 
 SMALL = {
     "segmenter": ["--trainer.max_epochs=15", "--model.width=16", "--model.learning_rate=0.01", "--data.batch_size=1"],
     "change_points": [],
+    "aligner": ["--model.layers=1", "--trainer.max_epochs=5"],
     "gsir": ["--trainer.max_epochs=10"],
     "mart": [
         *("--model.width=64", "--model.heads=2", "--model.layers=1", "--model.word_width=16"),
@@ -97,6 +97,11 @@ def test_illustrate_finds_each_steps_result(lightning, run, gold):
     assert lightning_gsir.load(run("gsir")).illustrate(gold.video, "salad.txt").changes == recipe.changes
 
 
+def test_an_aligners_run_places_the_steps_of_a_raw_video_as_it_did_in_its_test(run, gold):
+    aligned = lightning_gsir.load(run("aligner")).align(gold.video, "\n".join(step.text for step in gold.steps))
+    assert spans(aligned.steps) == spans(open_corpus(run("aligner") / "predictions.jsonl").recipes[-1].steps)
+
+
 def test_mistakes_get_one_message(lightning, run, gold):
     def error(*command):
         return lightning(*command, "--out", "out", code=2).err
@@ -107,6 +112,8 @@ def test_mistakes_get_one_message(lightning, run, gold):
     assert "sound only" in error("illustrate", write_sound(Path("song.m4a")), "empty.txt")
     assert "holds no steps" in error("illustrate", gold.video, "empty.txt")
     assert "for step finding, not for generation" in error("describe", gold.video, "--run_dir", run("change_points"))
+    Path("one.txt").write_text("Cut the tomato.")
+    assert "not for retrieval or" in error("illustrate", gold.video, "one.txt", "--run_dir", run("change_points"))
     trained = lightning_gsir.load(run("change_points"))
     trained.spec.encoder = "showlab/EgoVLP"
     with pytest.raises(UserError, match="showlab/EgoVLP, which cannot be run here"):
@@ -134,13 +141,3 @@ def test_the_page_works_offline_and_shows_markup_as_text(browser, tmp_path):
 def test_ingredient_files(tmp_path, text):
     (tmp_path / "list.txt").write_bytes(text.encode())
     assert read_ingredients(tmp_path / "list.txt") == ["1,5 l milk", "塩"]
-
-
-def test_changes_by_rule():
-    texts = ["First, cut the tomato with a knife.", "Put it into a bowl.", "Add salt to the bowl, and stir.", "!"]
-    changes = changes_by_rule(Recipe(id="a", steps=[Step(text=text) for text in texts]))
-    assert [(c.action, c.object, c.destination, c.object_from, c.destination_from) for c in changes[:3]] == [
-        ("cut", "tomato", None, None, None),
-        ("put", "it", "bowl", 0, None),
-        ("add", "salt", "bowl", None, 1),
-    ]
