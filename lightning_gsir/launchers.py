@@ -35,6 +35,11 @@ def _is_task_of_srun() -> bool:
     return "SLURM_PROCID" in os.environ and not (is_script or is_shell)
 
 
+def slurm_job() -> str | None:
+    """The job's id, which it keeps when it is requeued."""
+    return os.environ.get("SLURM_JOB_ID")
+
+
 def was_requeued() -> bool:
     return _number("SLURM_RESTART_COUNT") > 0
 

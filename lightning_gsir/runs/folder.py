@@ -15,10 +15,16 @@ from filelock import FileLock, Timeout
 from lightning_gsir.console import is_first_process
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import atomic, read_json, read_text, read_yaml, visible_files, write_text
+from lightning_gsir.launchers import slurm_job
 
 METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.jsonl"
 BY_RECIPE_FILE = "by_recipe.json"
+_NUMBERED = Path("runs")
+
+
+def _job_mark() -> str:
+    return f".slurm-job-{slurm_job()}"
 
 
 @dataclass(frozen=True)
@@ -46,13 +52,19 @@ class Run:
             return cls(path)
 
     @classmethod
+    def begun_by_this_job(cls, name: str, config: Mapping[str, Any]) -> Self | None:
+        """The numbered run with these settings that this SLURM job began before it was requeued."""
+        runs = (cls(mark.parent) for mark in sorted((_NUMBERED / name).glob(f"*/{_job_mark()}")))
+        return next((run for run in runs if run.config_file.is_file() and run.config() == config), None)
+
+    @classmethod
     @contextmanager
     def claimed(cls, path: str | Path | None, name: str, resume: bool) -> Iterator[Self]:
         """The folder at `path`, or a new one under `runs/name`, for one training at a time. Left empty, it goes."""
         if not is_first_process():  # only the first writes
-            yield cls(Path(path or "runs").expanduser())
+            yield cls(Path(path or _NUMBERED).expanduser())
             return
-        run = cls(Path(path).expanduser()) if path else cls.numbered(Path("runs") / name)
+        run = cls(Path(path).expanduser()) if path else cls.numbered(_NUMBERED / name)
         if not (resume and run.config_file.is_file()) and (run.path.is_file() or visible_files(run.path, "**/*")):
             raise UserError(f"{run.path}: already in use. Choose another --run_dir, or go on with --resume true.")
         try:
@@ -95,6 +107,8 @@ class Run:
         for path in (self.path / METRICS_FILE, *self.path.rglob(".partial-*")):
             path.unlink(missing_ok=True)
         write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        if slurm_job():
+            (self.path / _job_mark()).touch()
 
     @property
     def finished(self) -> bool:

@@ -17,7 +17,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from lightning_gsir.callbacks.srun import SrunTasks
 from lightning_gsir.console import is_first_process, note
 from lightning_gsir.errors import UserError
-from lightning_gsir.launchers import launch
+from lightning_gsir.launchers import launch, slurm_job
 
 
 def cluster_trainer(options: Mapping[str, Any]) -> Trainer:
@@ -39,7 +39,7 @@ def cluster_trainer(options: Mapping[str, Any]) -> Trainer:
 def _require_a_process_for_each_device(trainer: Trainer) -> None:
     devices, nodes = trainer.num_devices, trainer.num_nodes
     if not (started := launch()):
-        if nodes > 1 and "SLURM_JOB_ID" in os.environ and "NODE_RANK" not in os.environ:
+        if nodes > 1 and slurm_job() and "NODE_RANK" not in os.environ:
             raise UserError(
                 f"The trainer has {nodes} nodes, but this process is alone. "
                 f"Start it with `srun --nodes {nodes} --ntasks-per-node {devices}`."
@@ -79,7 +79,7 @@ def requeuing(trainer: Trainer | None = None) -> Iterator[None]:
     features are extracted.
     """
     environment = trainer and trainer._accelerator_connector.cluster_environment
-    wanted = "SLURM_JOB_ID" in os.environ and getattr(environment, "auto_requeue", True)
+    wanted = slurm_job() and getattr(environment, "auto_requeue", True)
     number = wanted and (getattr(environment, "requeue_signal", None) or signal.SIGUSR1)
     if not number or threading.current_thread() != threading.main_thread() or callable(signal.getsignal(number)):
         yield

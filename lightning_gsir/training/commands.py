@@ -7,13 +7,14 @@ from lightning.pytorch.callbacks import Checkpoint as CheckpointCallback
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.files import write_json
+from lightning_gsir.launchers import was_requeued
 from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.options import options_of
 from lightning_gsir.runs.folder import METRICS_FILE, Run
 from lightning_gsir.training.cluster import requeuing
 from lightning_gsir.training.configs import Config, given_data_options, read_config, stored_config
-from lightning_gsir.training.fit import fit, make_trainer
+from lightning_gsir.training.fit import fit, make_trainer, settings_of
 from lightning_gsir.training.lightning_cli import Setup
 from lightning_gsir.training.results import Results, score_stages
 
@@ -51,8 +52,12 @@ def fit_configs(
     else:
         model = build(spec=data.spec, **settings)
     setup.set_optimizer(model)
-    trainer, name = setup.trainer_options(), Path(configs[0]).stem if configs else None
-    return fit(model, data, run_dir, resume=resume, name=name, config=setup.other_sections(), **trainer)
+    trainer, sections = setup.trainer_options(), setup.other_sections()
+    name = Path(configs[0]).stem if configs else model.config()["model"]["class_path"]
+    requeued = not run_dir and was_requeued()  # if it began anew each time, a long run would never end
+    if requeued and (begun := Run.begun_by_this_job(name, settings_of(model, data, trainer, sections))):
+        run_dir, resume = begun.path, True
+    return fit(model, data, run_dir, resume=resume, name=name, config=sections, **trainer)
 
 
 def evaluate(

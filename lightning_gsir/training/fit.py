@@ -57,9 +57,7 @@ def fit(
     """
     if resume and run_dir is None:
         raise UserError("--resume true needs the run to go on with. Name it with --run_dir.")
-    model.data_config, options = data.config(), TRAINER_DEFAULTS | trainer_options
-    plain = {"trainer": {key: value for key, value in options.items() if isinstance(value, str | int | float)}}
-    settings = json.loads(json.dumps({**model.config(), **plain, **(config or {})}, default=str))
+    settings, options = settings_of(model, data, trainer_options, config), TRAINER_DEFAULTS | trainer_options
     with Run.claimed(run_dir, name or settings["model"]["class_path"], resume) as run, ExitStack() as stack:
         if resume and run.config_file.is_file():
             _require_same_experiment(run, settings, data)
@@ -83,6 +81,15 @@ def fit(
             write_json(run.path / METRICS_FILE, metrics)  # last, since it marks a run as finished
             tracking.log_results(trainer, run, data.corpus)
     return Results(metrics, run.path)
+
+
+def settings_of(
+    model: RecipeModule[Any], data: RecipeData[Any], trainer: Mapping[str, Any], config: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """What a run records in `config.yaml`."""
+    model.data_config, options = data.config(), {**TRAINER_DEFAULTS, **trainer}
+    plain = {"trainer": {key: value for key, value in options.items() if isinstance(value, str | int | float)}}
+    return json.loads(json.dumps({**model.config(), **plain, **(config or {})}, default=str))
 
 
 def make_trainer(options: Mapping[str, Any], *callbacks: Callback) -> Trainer:

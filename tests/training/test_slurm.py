@@ -62,8 +62,25 @@ def test_a_signalled_job_is_requeued_leaves_nothing_and_resumes(lightning, tmp_p
     job(RESTART_COUNT=1)
     assert lightning(*tiny_fit("toy", "run", epochs=3), "--json").json == expected
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run", "toy", "whole"]
-    assert {path.name for path in Path("run").rglob("*")} == {path.name for path in Path("whole").rglob("*")}
+    assert not list(tmp_path.rglob("hpc_ckpt*"))
     assert signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL
+
+
+def test_a_requeued_job_finds_its_own_numbered_run(lightning, tmp_path, monkeypatch, job):
+    def runs_after(*options):
+        lightning(*(word for word in tiny_fit("toy", "", *options, epochs=1) if word != "--run_dir="))
+        return len(list(Path("runs/flow_retriever").iterdir()))
+
+    write_toy(tmp_path / "toy")
+    job()
+    assert runs_after() == 1
+    job(RESTART_COUNT=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(RecipeModule, "on_train_batch_start", lambda *_: pytest.fail("it trained again"))
+        assert runs_after() == 1
+    assert runs_after("--seed_everything=1") == 2
+    job(JOB_ID=8)
+    assert runs_after() == 3
 
 
 @pytest.mark.parametrize(
