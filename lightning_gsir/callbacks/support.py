@@ -13,6 +13,7 @@ from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning_gsir.callbacks.checkpoints import BestCheckpoint
 from lightning_gsir.datamodules.loading import RecipeDataset
 from lightning_gsir.errors import UserError
+from lightning_gsir.nn.together import part_at_exit
 
 
 def dataset_of(loaders: Any) -> RecipeDataset:
@@ -62,6 +63,7 @@ class TrainerSupport(Callback):
             )
         if isinstance(trainer.strategy, DDPStrategy):  # a share of a batch need not reach every weight
             trainer.strategy._ddp_kwargs["find_unused_parameters"] = True
+            part_at_exit()
         loops = [getattr(trainer, stage + "_loop"), *[trainer.fit_loop.epoch_loop.val_loop] * (stage == "fit")]
         sources = [loop._data_source for loop in loops if loop._data_source.is_defined()]
         self.data: list[Any] = [s.instance if s.is_module() else dataset_of(s.instance).data for s in sources]

@@ -1,8 +1,11 @@
-"""Long work of which each process does a share."""
+"""Several processes: waiting for each other's shares of long work, and parting."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 
 from torch import distributed
 
@@ -28,3 +31,17 @@ def together(processes: int) -> Iterator[None]:
     distributed.destroy_process_group(patient)
     if first := next(filter(None, faults), None):
         raise first
+
+
+@cache
+def part_at_exit() -> None:
+    """End gloo's threads before Python does. One that frees a tensor later than that aborts the process.
+
+    Lightning ends only NCCL's group.
+    """
+
+    @atexit.register
+    def part() -> None:
+        if distributed.is_initialized() and distributed.get_backend() == "gloo":
+            distributed.destroy_process_group()
+            gc.collect()  # the threads last as long as anything refers to the group, as a discarded DDP wrapper does

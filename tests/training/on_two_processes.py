@@ -1,6 +1,9 @@
 """A user's script with Lightning's own DDP. It saves what each model's gradients and scores were."""
 
+import atexit
+import os
 import sys
+from pathlib import Path
 
 import torch
 from lightning import Callback
@@ -38,6 +41,16 @@ def run(config, corpus, name, loaders=False, **options):
     scores = {key: float(value) for key, value in scores.items()}
     torch.save((scores, predicted), f"{config}-{name}-scores-{trainer.global_rank}.pt")
 
+
+def require_no_threads_of_gloo():
+    """One that outlives Python now and then aborts the process. Only Linux lists them."""
+    if any("gloo_runloop" in name.read_text() for name in Path("/proc/self/task").glob("*/comm")):
+        print("gloo's threads are still there", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+if __name__ != "<run_path>":
+    atexit.register(require_no_threads_of_gloo)  # early, so that it runs late
 
 OPTIONS = {"procedure": ["--data.min_batches=1"]}
 
