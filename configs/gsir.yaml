@@ -10,7 +10,9 @@ data:
   class_path: gsir
   init_args:
     encoder: siglip
+    text_encoder: auto
     batch_size: 8
+    batch_queries: 96
     holdout: 0.1
     shift: 0.1
 trainer:

@@ -31,6 +31,7 @@ def lines(folder):
 def test_a_run_scores_and_predicts_as_it_did(lightning, released, name):
     corpus, stored = "photos" if name == "matcher" else "kitchen", Run(Path(name)).metrics()
     metrics = lightning("test", "--run_dir", name, "--data.path", corpus, "--out=again", "--json").json
+    metrics = {key: value for key, value in metrics.items() if "/within_" not in key}  # newer than these runs
     assert metrics == pytest.approx({key: value for key, value in stored.items() if not key.startswith("val/")})
     assert lines("again") == lines(name)
     lightning("report", name, "--data.path", corpus)
@@ -52,7 +53,7 @@ def test_a_run_resumes_as_it_would_have_with_its_average_best_score_and_patience
         assert [row[name] for row in Run(Path("mart")).curves()] == pytest.approx(
             [float(r[name]) for r in expected], rel=1e-3
         )
-    assert metrics["val/cider"] >= stored["val/cider"]
+    assert metrics["val/cider"] >= stored["val/cider"] - 1e-9  # sums in another order
 
 
 def test_a_run_is_a_start_for_another(lightning, released):

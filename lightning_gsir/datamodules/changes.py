@@ -22,16 +22,17 @@ def pack_changes(
     )
     row_of = {(position, index): row for row, (_, position, index) in enumerate(by_depth)}
     phrases: dict[str, int] = {}
-    triples, sources, sentences, extra = [], [], [], []
+    triples, sources, neighbours, sentences, extra = [], [], [], [], []
     for _, position, index in by_depth:
         recipe, change = recipes[position], recipes[position].changes[index]
         step = recipe.steps[change.step] if recipe.steps and change.step is not None else None
-        sentences.append((step and step.text) or " ".join(filter(None, triple(change))))
+        sentences.append(sentence(recipe, change))
         extra.append(recipe.extra | (step.extra if step else {}))
         triples.append([phrases.setdefault(phrase, len(phrases)) if phrase else -1 for phrase in triple(change)])
         sources.append(
             [-1 if i is None else row_of[position, i] for i in (change.object_from, change.destination_from)]
         )
+        neighbours.append([row_of.get((position, other), -1) for other in (index - 1, index + 1)])
     words = [encode(phrase) or [UNK] for phrase in phrases] or [[UNK]]
     longest = max(map(len, words))
     changes = Changes(
@@ -44,12 +45,20 @@ def pack_changes(
         phrases=tuple(phrases) or ("",),
         sentences=tuple(sentences),
         extra=tuple(extra),
+        neighbours=torch.tensor(neighbours, dtype=torch.long).view(-1, 2),
+        recipes=torch.tensor([position for _, position, _ in by_depth], dtype=torch.long),
     )
     return changes, row_of
 
 
 def triple(change: Change) -> tuple[str, str, str | None]:
     return change.action, change.object, change.destination
+
+
+def sentence(recipe: Recipe, change: Change) -> str:
+    """The text of its step, or else its three phrases."""
+    step = recipe.steps[change.step] if recipe.steps and change.step is not None else None
+    return (step and step.text) or " ".join(filter(None, triple(change)))
 
 
 def _depths(recipe: Recipe) -> list[int]:

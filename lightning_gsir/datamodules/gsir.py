@@ -13,23 +13,38 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lightning_gsir.console import note
 from lightning_gsir.datamodules.base import in_batches
 from lightning_gsir.datamodules.batch import Batch
-from lightning_gsir.datamodules.changes import pack_changes, triple
+from lightning_gsir.datamodules.changes import pack_changes, sentence, triple
 from lightning_gsir.datamodules.pictures import PictureData
-from lightning_gsir.datamodules.spec import TextSpec
+from lightning_gsir.datamodules.spec import Spec, TextSpec
 from lightning_gsir.datasets.open import DEMO
 from lightning_gsir.errors import UserError
+from lightning_gsir.features.names import canonical_name, reads_text
+from lightning_gsir.features.sentences import MULTILINGUAL_MODEL
+from lightning_gsir.features.text_vectors import TextVectors, load_text_encoder
 from lightning_gsir.nn.changes import Changes
 from lightning_gsir.schema import Change, Corpus, Picture, Recipe
+from lightning_gsir.text.language import languages_of
 from lightning_gsir.text.tokenizers import Tokenizer
 
+AUTO = "auto"
+_FEWEST_SENTENCES = 32
 _LONG_RECIPE, _MOST_CHANGES = 250, 2_000  # a batch's changes are compared pair by pair
 
 
 class GsirSpec(TextSpec):
     picture_width: int
     vocabulary: int  # the tokenizer's size
+    text_encoder: str | None = None  # that made the text's vectors
+    text_width: int = 0
+    in_context: bool = False  # False in runs from before 0.5.0, whose `ChangeRetriever` keeps its simpler network
+
+    @property
+    def one_space(self) -> bool:
+        """Whether the cosine of a text's vector and a picture's means something."""
+        return self.text_encoder is not None and self.text_encoder == self.encoder
 
 
 @dataclass
@@ -55,14 +70,28 @@ class GsirData(PictureData[GsirBatch]):
     Args:
         shift: Augments the training data. In each epoch, all of a recipe's times move by one random offset, whose
             standard deviation is this share of the length of a usual change. It needs features that are stored by time.
+        text_encoder: Gives the model pretrained vectors of the text: a picture encoder that reads text, or a sentence
+            encoder from the Hugging Face Hub. `auto` takes the pictures' own encoder if it reads the corpus's
+            language, and otherwise a multilingual sentence encoder; but none with `pixels`, or with fewer than 32
+            different sentences.
+        batch_queries: Where recipes are short, a batch takes more than `batch_size` of them, to hold about this many
+            queries, which are each other's wrong answers. It does nothing if you pass `batch_size` yourself.
     """
 
     spec_type = GsirSpec
-    training_options = ("shift",)
+    training_options = ("shift", "batch_queries")
 
-    def __init__(self, path: str | Path = DEMO, shift: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        path: str | Path = DEMO,
+        shift: float = 0.0,
+        text_encoder: str | None = None,
+        batch_queries: int = 0,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(path, **kwargs)
-        self.shift = shift
+        self.shift, self.text_encoder, self.batch_queries = shift, text_encoder, batch_queries
+        self._texts: dict[str, TextVectors] = {}
 
     def lacks(self, recipe: Recipe, answers: bool) -> str | None:
         return None  # a recipe without changes adds no queries; `check` asks for some in each split
@@ -81,16 +110,19 @@ class GsirData(PictureData[GsirBatch]):
         )
 
     def config(self) -> dict[str, Any]:
+        """With the batch sizes that are really used, which need no more raising."""
         config = super().config()
-        config["init_args"] |= {
-            name: getattr(self, name) for name in config["init_args"] if name.endswith("batch_size")
-        }
+        real = {"batch_size": self.batch_size, "eval_batch_size": self.eval_batch_size, "batch_queries": 0}
+        config["init_args"] |= {name: value for name, value in real.items() if name in config["init_args"]}
         return config
 
     @cached_property
     def corpus(self) -> Corpus:
-        """Of very long recipes a batch takes fewer, unless the user says how many."""
+        """Of very long recipes a batch takes fewer, and of short ones more, unless the user says how many."""
         corpus = super().corpus
+        queries = [count for recipe in corpus.recipes if (count := len(query_indexes(recipe)))]
+        if queries and "batch_size" not in self.given:
+            self.batch_size = max(self.batch_size, self.batch_queries * len(queries) // sum(queries))
         if (longest := max(len(recipe.changes) for recipe in corpus.recipes)) > _LONG_RECIPE:
             for name in {"batch_size", "eval_batch_size"} - self.given:
                 setattr(self, name, min(getattr(self, name), _MOST_CHANGES // longest))
@@ -102,7 +134,40 @@ class GsirData(PictureData[GsirBatch]):
     def make_spec(self) -> dict[str, Any]:
         languages = [recipe.language for recipe in self.splits["train"]]
         tokenizer = Tokenizer.train(self._training_text(), languages=languages)
-        return self.picture_spec() | {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
+        words = {"tokenizer": tokenizer.state(), "vocabulary": len(tokenizer)}
+        return self.picture_spec() | words | self._text_spec() | {"in_context": True}
+
+    def _text_spec(self) -> dict[str, Any]:
+        name = (self.text_side or self._sentence_encoder()) if self.text_encoder == AUTO else self.text_encoder
+        return {"text_encoder": self.texts(name).encoder, "text_width": self.texts(name).width} if name else {}
+
+    def _sentence_encoder(self) -> str | None:
+        """None where it is not worth a download: a few sentences cannot teach what its other vectors look like."""
+        sentences = {sentence(recipe, change) for recipe in self.splits["train"] for change in recipe.changes}
+        if self.store.encoder == "pixels" or len(sentences) < _FEWEST_SENTENCES:
+            return None
+        if self.store.encoder == "siglip":
+            note("siglip reads only English, so a sentence encoder reads this text. siglip2 reads many languages.")
+        return MULTILINGUAL_MODEL
+
+    @property
+    def text_side(self) -> str | None:
+        """The pictures' encoder, if it also reads this corpus's text."""
+        name, asked_for = self.store.encoder, self.encoder and canonical_name(self.encoder)
+        if not name or (":" in name and name != asked_for) or not reads_text(name):
+            return None  # one that only the data names is not fetched
+        return name if load_text_encoder(name).reads(languages_of(self.corpus.recipes)) else None
+
+    def texts(self, encoder: str) -> TextVectors:
+        if encoder not in self._texts:
+            self._texts[encoder] = TextVectors(encoder, Path(self.cache) if self.cache else None)
+        return self._texts[encoder]
+
+    def adopt(self, spec: Spec) -> None:
+        named = "text_encoder" in self.given and self.text_encoder != AUTO
+        if named and (self.text_encoder and canonical_name(self.text_encoder)) != (own := spec.get("text_encoder")):
+            raise UserError(f"The model was trained with {own or 'no text encoder'}. Leave out data.text_encoder.")
+        super().adopt(spec)
 
     def extend_spec(self, spec: GsirSpec) -> dict[str, Any]:
         tokenizer = spec.built_tokenizer.extended(self._training_text())
@@ -120,6 +185,9 @@ class GsirData(PictureData[GsirBatch]):
             for picture in (change.before, change.after)
             if picture is not None
         )
+        if encoder := self.spec.text_encoder:
+            texts = (text for r in recipes for c in r.changes for text in (sentence(r, c), *triple(c)) if text)
+            self.texts(encoder).prepare(texts, self.device)
 
     def shifted(self, recipe: Recipe, random: Random) -> Recipe:
         """One offset for all keeps what is true of the test data: a change starts where the last one ended."""
@@ -137,10 +205,18 @@ class GsirData(PictureData[GsirBatch]):
 
         return recipe.model_copy(update={"changes": [moved(change) for change in recipe.changes]})
 
+    def changes_of(self, recipes: list[Recipe]) -> tuple[Changes, dict[tuple[int, int], int]]:
+        """As `pack_changes`, with the text's pretrained vectors."""
+        changes, row_of = pack_changes(recipes, self.spec.built_tokenizer.encode)
+        if encoder := self.spec.text_encoder:
+            changes.phrase_vectors = torch.from_numpy(self.texts(encoder).rows(changes.phrases))
+            changes.sentence_vectors = torch.from_numpy(self.texts(encoder).rows(changes.sentences))
+        return changes, row_of
+
     def collate(self, recipes: list[Recipe], training: bool) -> GsirBatch:
         if self.augmenting:
             recipes = [self.shifted(recipe, self.random(recipe)) for recipe in recipes]
-        changes, row_of = pack_changes(recipes, self.spec.built_tokenizer.encode)
+        changes, row_of = self.changes_of(recipes)
         before = np.full(len(row_of), -1)
         queries, after, identity, pictures = [], [], [], []
         taken = 0

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
@@ -28,8 +29,7 @@ def rank(
     groups = -(-len(gallery) // _GROUP)
     buffer = queries.new_full((min(len(queries), _QUERIES_AT_ONCE), groups * _GROUP), -torch.inf)
     for block, block_answers in zip(queries.split(_QUERIES_AT_ONCE), answers.split(_QUERIES_AT_ONCE), strict=True):
-        true = similarity(block, gallery[block_answers]).diagonal()[:, None]
-        bar = true - _TIE * true.abs().clamp(min=1)
+        bar = _just_below(similarity(block, gallery[block_answers]).diagonal()[:, None])
         scores, beaten = buffer[: len(block)], block.new_zeros(len(block))
         for start in range(0, len(gallery), _PICTURES_AT_ONCE):
             tile = similarity(block, gallery[start : start + _PICTURES_AT_ONCE])
@@ -38,6 +38,38 @@ def rank(
         ranks.append((len(gallery) - beaten).long().clamp(min=1))
         tops.append(_top(scores.view(len(block), groups, _GROUP), min(top, len(gallery))))
     return torch.cat(ranks), torch.cat(tops)
+
+
+def rank_in_two_stages(
+    queries: Tensor,
+    rough: Tensor,
+    gallery: Tensor,
+    answers: Tensor,
+    similarity: Similarity,
+    candidates: int,
+    top: int = 10,
+) -> tuple[Tensor, Tensor]:
+    """As `rank`. The dot product of `rough` finds each query's `candidates`, and `similarity` orders only those.
+
+    An answer that is not among them keeps its place by the dot product.
+    """
+    rough_ranks, found = rank(rough, gallery, answers, F.linear, candidates)
+    scores = candidate_scores(queries, gallery, found, similarity)
+    is_answer = found == answers[:, None]
+    true = scores.where(is_answer, 0).sum(1, keepdim=True)
+    ranks = found.shape[1] - (scores < _just_below(true)).sum(1)
+    best = found.gather(1, scores.topk(min(top, found.shape[1])).indices)
+    return ranks.where(is_answer.any(1), rough_ranks), best
+
+
+def candidate_scores(queries: Tensor, gallery: Tensor, candidates: Tensor, similarity: Similarity) -> Tensor:
+    """Each query's scores of its own `candidates`, which are gallery indexes `(Q, k)`."""
+    pairs = zip(queries.split(1), candidates, strict=True)
+    return torch.cat([similarity(query, gallery.index_select(0, own)) for query, own in pairs])
+
+
+def _just_below(scores: Tensor) -> Tensor:
+    return scores - _TIE * scores.abs().clamp(min=1)
 
 
 def _top(scores: Tensor, count: int) -> Tensor:

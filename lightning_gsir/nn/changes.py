@@ -1,12 +1,16 @@
 """The text and flow of a batch of changes, as a retriever's network takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
 ANCESTORS = 8
+
+
+def _nothing() -> Tensor:
+    return torch.empty(0)
 
 
 @dataclass
@@ -22,6 +26,12 @@ class Changes:
     phrases: tuple[str, ...] = ()  # as raw text, one for each row of `words`
     sentences: tuple[str, ...] = ()  # (C,) the text of each change's step, or else its three phrases
     extra: tuple[dict[str, Any], ...] = ()  # (C,) the `extra` of each change's recipe, and over it that of its step
+    # The recipe's text around a change. These are for words only: a neighbour's before picture may be the answer.
+    neighbours: Tensor = field(default_factory=_nothing)  # (C, 2) the changes just before and after it in its recipe
+    recipes: Tensor = field(default_factory=_nothing)  # (C,) the place of each change's recipe in the batch
+    # What a pretrained encoder makes of the text, under `data.text_encoder`. Each vector has length 1.
+    phrase_vectors: Tensor = field(default_factory=_nothing)  # (phrases, text_width)
+    sentence_vectors: Tensor = field(default_factory=_nothing)  # (C, text_width)
 
 
 def rows_or_zeros(vectors: Tensor, indexes: Tensor) -> Tensor:

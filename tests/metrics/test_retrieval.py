@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_gsir.metrics.bootstrap import paired_interval
-from lightning_gsir.metrics.retrieval import RecallAndMedianRank, chance, rank
+from lightning_gsir.metrics.retrieval import RecallAndMedianRank, chance, dot, rank, rank_in_two_stages
 
 
 def scores_of(ranks):
@@ -23,11 +23,26 @@ def test_tiled_ranking_equals_counting_in_the_whole_matrix(queries, pictures, se
     assert torch.equal(scores.gather(1, top), scores.topk(min(10, pictures)).values)
 
 
+@given(st.sampled_from([1, 20]), st.sampled_from([3, 40, 200]), st.integers(0, 99))
+def test_two_stages_order_the_candidates_exactly_and_leave_the_rest(queries, candidates, seed):
+    torch.manual_seed(seed)
+    query, rough, gallery = (torch.randn(count, 4, dtype=torch.float64) for count in (queries, queries, 200))
+    answers = torch.randint(200, (queries,))
+    ranks, top = rank_in_two_stages(query, rough, gallery, answers, dot, candidates, top=3)
+    first = rough @ gallery.T
+    is_candidate = first >= first.topk(candidates).values[:, -1:]
+    order = torch.where(is_candidate, 100 + query @ gallery.T, first).argsort(descending=True)
+    assert ranks.tolist() == ((order == answers[:, None]).int().argmax(1) + 1).tolist()
+    assert torch.equal(top, order[:, :3])
+
+
 @pytest.mark.parametrize("value", [0.0, 0.37, float("nan")])
 def test_a_constant_model_scores_no_better_than_chance(value):
     vector = value * torch.linspace(-1, 3, 129)
     ranks, _ = rank(vector.repeat(301, 1), vector.repeat(301, 1), torch.arange(301))
     assert scores_of(ranks) == {"r1": 0, "r5": 0, "r10": 0, "medr": 301}
+    vectors = vector.repeat(301, 1)
+    assert rank_in_two_stages(vectors[:20], vectors[:20], vectors, torch.arange(20), dot, 50)[0].min() >= 50
 
 
 def test_recalls_and_the_median():

@@ -24,6 +24,7 @@ def model_of(name, data):
     model = MODULES[name](data.spec, **({} if name == "change_retriever" else {"text_width": 16, "word_width": 8}))
     if name == "change_retriever":
         model.calibrate(data)
+        model.network.finetunes = True  # so that every way from a picture to a score has a gradient
     return model.eval()
 
 

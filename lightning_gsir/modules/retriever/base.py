@@ -7,9 +7,11 @@ from torch import Tensor
 
 from lightning_gsir.callbacks.retrieval import QueryVectors
 from lightning_gsir.datamodules.gsir import GsirBatch, GsirSpec
-from lightning_gsir.metrics.retrieval import dot
+from lightning_gsir.metrics.retrieval import dot, rank, rank_in_two_stages
 from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.nn.changes import Changes, rows_or_zeros
+
+LARGE_GALLERY, CANDIDATES = 5_000, 256
 
 
 class Retriever(RecipeModule[GsirBatch]):
@@ -34,6 +36,16 @@ class Retriever(RecipeModule[GsirBatch]):
         """How well each picture fits each change, `(changes, pictures)`."""
         return dot(changes, pictures)
 
+    def rough(self, changes: Tensor, pictures: Tensor) -> Tensor | None:
+        """For a costly `similarity`: vectors whose dot products with `pictures` find a large gallery's candidates."""
+        return None
+
+    def rank(self, changes: Tensor, gallery: Tensor, answers: Tensor, top: int = 10) -> tuple[Tensor, Tensor]:
+        """The rank from 1 of each change's answer, and its `top` pictures, as indexes of the gallery."""
+        if len(gallery) > LARGE_GALLERY and (rough := self.rough(changes, gallery)) is not None:
+            return rank_in_two_stages(changes, rough, gallery, answers, self.similarity, max(CANDIDATES, top), top)
+        return rank(changes, gallery, answers, self.similarity, top)
+
     def contrast(self, changes: Tensor, pictures: Tensor, same: Tensor) -> Tensor:
         """The mean loss of `n` pairs. `same` `(n, n)` marks pairs with one picture. By default, InfoNCE."""
         return info_nce(self.similarity(changes, pictures), same)
@@ -41,7 +53,7 @@ class Retriever(RecipeModule[GsirBatch]):
     def forward(self, batch: GsirBatch) -> tuple[Tensor, Tensor]:
         """The vectors of the queries, and of their after pictures."""
         changes = self.embed_changes(batch.changes, rows_or_zeros(batch.pictures, batch.before))
-        return changes[batch.queries].float(), self.embed_pictures(batch.pictures[batch.after]).float()
+        return changes.index_select(0, batch.queries).float(), self.embed_pictures(batch.pictures[batch.after]).float()
 
     def loss(self, batch: GsirBatch) -> Tensor:
         changes, pictures, identity = self._of_all_processes([*self(batch), batch.identity], not batch.is_stand_in)
@@ -69,4 +81,4 @@ class Retriever(RecipeModule[GsirBatch]):
 def info_nce(scores: Tensor, same: Tensor) -> Tensor:
     """Each change must pick its own picture among those of the batch `(n, n)`. A copy of its own is no rival."""
     own = torch.eye(len(same), dtype=torch.bool, device=same.device)
-    return -scores.masked_fill(same & ~own, -torch.inf).log_softmax(1).diagonal().mean()
+    return -scores.masked_fill(same & ~own, -torch.inf).log_softmax(1).diagonal().sum() / max(1, len(scores))

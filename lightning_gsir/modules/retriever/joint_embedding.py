@@ -42,7 +42,7 @@ class JointEmbeddingRetriever(Retriever):
         super().__init__(spec, learning_rate=learning_rate, **kwargs)
         self.margin = margin
         widths = spec.picture_width, word_width, text_width, joint_width
-        self.network = JointEmbedding(spec.vocabulary, *widths, triple, before, self.follows_flow)
+        self.network = JointEmbedding(spec.vocabulary, *widths, triple, before, self.follows_flow, spec.text_width)
         self.network.level_layer = LevelByLevel
 
     def embed_changes(self, changes: Changes, before: Tensor) -> Tensor:

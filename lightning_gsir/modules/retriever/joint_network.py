@@ -24,7 +24,10 @@ class GatedEmbedding(nn.Module):
 
 
 class JointEmbedding(nn.Module):
-    """The widths are the paper's `d_i`, `d_v`, `d_t` and `d_e`. An input that is switched off is zeros."""
+    """The widths are the paper's `d_i`, `d_v`, `d_t` and `d_e`. An input that is switched off is zeros.
+
+    With `pretrained_width`, a linear map of each phrase's pretrained vector takes the place of the BiLSTM.
+    """
 
     def __init__(
         self,
@@ -36,6 +39,7 @@ class JointEmbedding(nn.Module):
         triple: bool = True,
         before: bool = True,
         flow: bool = False,
+        pretrained_width: int = 0,
     ) -> None:
         super().__init__()
         self.uses_triple, self.uses_before, self.uses_flow = triple, before, flow
@@ -43,8 +47,10 @@ class JointEmbedding(nn.Module):
             nn.Linear(picture_width, picture_width), nn.ReLU(), nn.Linear(picture_width, picture_width)
         )
         self.picture_embedding = GatedEmbedding(picture_width, joint_width)
-        self.words = nn.Embedding(vocabulary, word_width)
-        self.lstm = nn.LSTM(word_width, text_width // 2, batch_first=True, bidirectional=True)
+        self.pretrained = nn.Linear(pretrained_width, text_width) if pretrained_width else None
+        if not pretrained_width:
+            self.words = nn.Embedding(vocabulary, word_width)
+            self.lstm = nn.LSTM(word_width, text_width // 2, batch_first=True, bidirectional=True)
         self.before = nn.Linear(picture_width, text_width)
         self.state_hidden = nn.Linear(4 * text_width, 4 * text_width)
         self.state_out = nn.Linear(4 * text_width, text_width)
@@ -68,6 +74,9 @@ class JointEmbedding(nn.Module):
         """`h_a`, `h_o` and `h_d`, `(C, 3, text_width)`: the BiLSTM's two final states on each phrase alone."""
         if not self.uses_triple:
             return self.before.bias.new_zeros(len(changes.triples), 3, self.before.out_features)
+        if self.pretrained is not None:
+            vectors = changes.phrase_vectors * self.pretrained.in_features**0.5  # from length 1 to a variance of 1
+            return rows_or_zeros(self.pretrained(vectors), changes.triples)
         lengths = torch.tensor(changes.lengths)
         _, (final, _) = self.lstm(pack_padded_sequence(self.words(changes.words), lengths, True, enforce_sorted=False))
         return rows_or_zeros(final.transpose(0, 1).flatten(1), changes.triples)
@@ -89,7 +98,7 @@ class JointEmbedding(nn.Module):
 
 def sample_negatives(same: Tensor, generator: torch.Generator) -> Tensor:
     """For each pair, another pair for each side `(2, n)`, never one with the `same` picture `(n, n)`; else -1."""
-    noise = torch.rand(2, *same.shape, generator=generator).to(same.device, non_blocking=True)
+    noise = torch.rand(2, *same.shape, generator=generator).to(same.device, non_blocking=same.is_cuda)
     drawn, negatives = noise.masked_fill(same, -1).max(2)
     return negatives.masked_fill(drawn < 0, -1)
 

@@ -20,7 +20,7 @@ class Retrieval(Task):
     scorer = "lightning_gsir.callbacks.retrieval:RetrievalScorer"
     predictor = "lightning_gsir.pipelines.retrieve:PictureFinder"
     main = "r1"
-    reports = "r1 r5 r10 medr gallery random cosine"
+    reports = "r1 r5 r10 medr within_r1 within_r5 within_r10 within_medr gallery random cosine zero_shot"
     tables = "retrieved_pictures", "figures"
 
     def records(self, predictions: list[Any], folder: Path) -> list[dict[str, Any]]:
