@@ -18,7 +18,8 @@ def commit(folder, files, mode="100644"):
     parent = b"from refs/heads/main^0\n" if folder.exists() else b""
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "--bare", "--template=", "--initial-branch=main")
-    stream = b"commit refs/heads/main\nmark :1\ncommitter T <t@example.org> 0 +0000\ndata 0\n" + parent + b"deleteall\n"
+    stream = bytearray(b"commit refs/heads/main\nmark :1\ncommitter T <t@example.org> 0 +0000\ndata 0\n")
+    stream += parent + b"deleteall\n"
     for path, content in files.items():
         content = content if isinstance(content, bytes | str) else json.dumps(content)
         content = content.encode() if isinstance(content, str) else content

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import pysubs2
-
 from lightning_gsir import limits
 from lightning_gsir.datasets.cues.cue import Cue, Track
 from lightning_gsir.errors import UserError
@@ -18,6 +16,7 @@ _MEANT_AS_TIMING = re.compile(r"(?=.*\d:\d).*-->|[\d.,]+\s*-->|\d[\d:]{4,9}[.,]\
 _SBV_TIMING = re.compile(r"^(\d+:\d\d:\d\d\.\d+),(?=\d+:)", re.MULTILINE)
 _LANGUAGE = re.compile(r"WEBVTT.*\n(?:.+\n){0,5}?Language: *(\S+)")
 _NO_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
+_MAY_BE_STYLED = re.compile(r"[<{]")
 _WORD_TIME = re.compile(r"<[\d:]+\.\d+>")
 _READING = re.compile(r"<r[tp]\b[^<>]*>(?:(?!</?r(?:[tp]|uby)\b).)*(?:</r[tp]>)?", re.IGNORECASE)  # ruby over a word
 _NOT_MARKUP = re.compile(r"<(?!/?(?:[bius]|font|c|v|lang|ruby|rb)[\s.>])|\{(?!\\)|(?<!\{)\\|:", re.IGNORECASE)
@@ -63,10 +62,21 @@ def _cue(path: Path, number: int, timing: str, text: list[str]) -> Cue:
         raise UserError(f"{where}: cannot read the times {timing[:80]!r}. Write 00:00:01,000 --> 00:00:04,000.")
     if len(markup) > limits.TEXT_CHARACTERS:
         raise UserError(f"{where}: a cue past the limit of {limits.TEXT_CHARACTERS:,} characters. Shorten it.")
-    times = " --> ".join("{}:{}:{},{}".format(*match.groups("0")[i : i + 4]) for i in (0, 4))
+    times = match.groups("0")
+    lines = html.unescape(_without_styling(markup) if _MAY_BE_STYLED.search(markup) else markup).split("\n")
+    return Cue(f"line {number}", _seconds(*times[:4]), _seconds(*times[4:]), lines, markup)
+
+
+def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    return (1000 * (3600 * int(hours) + 60 * int(minutes) + int(seconds)) + int(fraction.ljust(3, "0"))) / 1000
+
+
+def _without_styling(markup: str) -> str:
+    import pysubs2  # slow to import and to call, and most cues need none of it
+
     shown = re.sub(r"(?i)<br ?/?>", "\n", _READING.sub("", _WORD_TIME.sub("", markup)))
     # What pysubs2 would take for markup or a time, though it is neither, is hidden from it as an entity.
     escaped = _NOT_MARKUP.sub(lambda found: f"&#{ord(found[0])};", shown)
-    (event,) = pysubs2.SSAFile.from_string(f"{times}\n{escaped}&#32;", "srt")  # it drops a last line that is a number
-    lines = html.unescape(event.plaintext).split("\n")
-    return Cue(f"line {number}", event.start / 1000, event.end / 1000, lines, markup)
+    # The space at the end keeps a last line that is a number.
+    (event,) = pysubs2.SSAFile.from_string(f"0:0:0,0 --> 0:0:0,0\n{escaped}&#32;", "srt")
+    return event.plaintext
