@@ -15,6 +15,7 @@ PAD, CLS, SEP, VID, BOS, EOS, UNK = range(len(SPECIALS))
 UNSPACED_LANGUAGES = frozenset({"ja", "zh", "th", "lo", "km", "my"})
 TokenizerKind = Literal["auto", "words", "sentencepiece"]
 _MORE_THAN_SPACES = re.compile("[^a-z0-9 ]|cannot|gimme|gonna|gotta|lemme|wanna")  # where nltk may split
+_MAY_JOIN = re.compile("[^a-z0-9 ]|can not|gim me|gon na|got ta|lem me|wan na")
 
 
 @lru_cache(maxsize=2**19)  # each text is split several times before the first batch
@@ -100,9 +101,11 @@ class Tokenizer:
     def join(self, tokens: Iterable[str]) -> str:
         if self.pieces:
             return "".join(tokens).replace("▁", " ").strip()
+        if not _MAY_JOIN.search(text := " ".join(tokens)):
+            return text
         from nltk.tokenize import TreebankWordDetokenizer
 
-        return str(TreebankWordDetokenizer().detokenize(list(tokens)))
+        return str(TreebankWordDetokenizer().detokenize([text]))
 
     def ids(self, tokens: Iterable[str]) -> list[int]:
         return [self._ids.get(token, UNK) for token in tokens]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.tokenize import TreebankWordDetokenizer
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.modules.generator.consensus import choose_paragraph
@@ -91,3 +92,9 @@ def test_words_are_nltks(parts):
     from nltk.tokenize import NLTKWordTokenizer
 
     assert Tokenizer().split("".join(parts)) == NLTKWordTokenizer().tokenize("".join(parts).lower())
+
+
+@given(st.lists(st.sampled_from(["add", "2", "can not", "gon na", "wan na", "n't", ",", "(", "é"]), max_size=5))
+def test_words_are_joined_as_nltk_joins_them(phrases):
+    words = " ".join(phrases).split()
+    assert WORDS.join(words) == TreebankWordDetokenizer().detokenize(words)
