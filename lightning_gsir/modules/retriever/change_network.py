@@ -13,7 +13,7 @@ from lightning_gsir.modules.retriever.calibration import Calibration, TextCalibr
 from lightning_gsir.nn.changes import Changes, rows_or_zeros
 
 Expert = Literal["state", "change", "likeness"]
-LIKENESS_MEASURES = 8
+LIKENESS_MEASURES, _MEASURES_BEFORE_0_5 = 9, 8
 _MEASURE_SCALE = 4.0  # brings cosines to the size that a layer's first weights expect
 _SHARPNESS = 10.0  # of a cosine, at the start
 _ROUGH_WEIGHT = 20.0  # of a cosine, in finding candidates
@@ -49,10 +49,8 @@ class ChangeScorer(nn.Module):
         self.state_of_picture = _mlp(spec.picture_width, width, dropout)
         self.project, self.change = nn.Linear(spec.picture_width, width, bias=False), _mlp(2 * width, width, dropout)
         self.log_sharpness = nn.Parameter(torch.zeros(2))
-        self.judge_text, self.judge_measures = (
-            nn.Linear(width, _JUDGE_WIDTH),
-            nn.Linear(LIKENESS_MEASURES, _JUDGE_WIDTH),
-        )
+        self.judge_text = nn.Linear(width, _JUDGE_WIDTH)
+        self.judge_measures = nn.Linear(LIKENESS_MEASURES if spec.in_context else _MEASURES_BEFORE_0_5, _JUDGE_WIDTH)
         self.judge = nn.Linear(_JUDGE_WIDTH, 1)
         self.neighbours = nn.Linear(2 * width, width) if spec.in_context else None
         self.text_calibration = TextCalibration(spec.text_width) if spec.text_width else None
@@ -102,19 +100,14 @@ class ChangeScorer(nn.Module):
             [self.width, self.width, self.picture_width, 1, 1], 1
         )
         if not self.finetunes:  # then no weight shapes them, and most of the backward pass would be for nothing
-            probes, centred, shrink, popularity = (
-                probes.detach(),
-                centred.detach(),
-                shrink.detach(),
-                popularity.detach(),
-            )
+            probes, centred, shrink, popularity = map(Tensor.detach, (probes, centred, shrink, popularity))
         cosines = F.linear(probes.flatten(0, 1), centred.contiguous()).unflatten(0, probes.shape[:2])
         lineage = slice(1, probes.shape[1] - self.text_probes)
         measures = _likeness_measures(cosines[:, 0], cosines[:, lineage] * shrink.T, probes[:, lineage].any(2))
         experts = {
             "state": lambda: state @ its_state.T,
             "change": lambda: change @ projected.T,
-            "likeness": lambda: 2 * self.judge(F.gelu(self.judge_measures(measures) + guide[:, None]))[..., 0],
+            "likeness": lambda: self._likeness(measures, guide),
         }
         scores = torch.stack([experts[name]() for name in self.experts], 2)
         if self.text_probes:
@@ -131,6 +124,10 @@ class ChangeScorer(nn.Module):
         usual_shrink = pictures[:, -2].mean()
         probe = _ROUGH_WEIGHT * ((lineage[:, 0] + earlier / 2) * usual_shrink + text[:, :1].sum(1))
         return F.pad(torch.cat([weights.get("state", 0) * state, weights.get("change", 0) * change, probe], 1), (0, 2))
+
+    def _likeness(self, measures: Tensor, guide: Tensor) -> Tensor:
+        hidden = self.judge_measures(measures[..., : self.judge_measures.in_features]) + guide[:, None]
+        return 2 * self.judge(F.gelu(hidden))[..., 0]
 
     def _parts(self, changes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The probes are of the before picture; of it and its ancestors', whitened; and of the text."""
@@ -158,12 +155,17 @@ class ChangeScorer(nn.Module):
 
 
 def _likeness_measures(plain: Tensor, whitened: Tensor, present: Tensor) -> Tensor:
-    """From cosines to the before picture `(C, P)`, and to the lineage's `(C, 1 + ancestors, P)`, to `(C, P, 8)`."""
+    """From cosines to the before picture `(C, P)`, and to the lineage's `(C, 1 + ancestors, P)`, to `(C, P, 9)`."""
     own, earlier, count = whitened[:, 0], whitened[:, 1:], present[:, 1:].sum(1, keepdim=True)
     nearest = earlier.masked_fill(~present[:, 1:, None], -1).amax(1) * (count > 0)
-    closeness = [(1.01 - cosine).log() / 2 for cosine in (own, plain)]  # spreads out the cosines next to 1
-    measures = [own, plain, *closeness, nearest, earlier.sum(1) / count.clamp(min=1), earlier[:, 0]]
-    return _MEASURE_SCALE * torch.stack([*measures, (count > 0).to(own.dtype).expand_as(own)], 2)
+    mean, has_ancestors = earlier.sum(1) / count.clamp(min=1), (count > 0).to(own.dtype).expand_as(own)
+    measures = [own, plain, _closeness(own), _closeness(plain), nearest, mean, earlier[:, 0], has_ancestors]
+    return _MEASURE_SCALE * torch.stack([*measures, _closeness(nearest)], 2)
+
+
+def _closeness(cosines: Tensor) -> Tensor:
+    """Spreads out the cosines next to 1."""
+    return (1.01 - cosines).log() / 2
 
 
 def in_parts(score: Callable[[Tensor, Tensor], Tensor], changes: Tensor, pictures: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Our retriever."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from random import Random
@@ -22,15 +23,16 @@ _SHIFTED_COPIES = 8
 _ENOUGH_PAIRS = 20_000  # for a covariance, at ten times the width of the widest encoders
 _ENOUGH_TEXTS = 2_000
 _UNSEEN_EVERY = 3  # the understudy never learns from every third training recipe
-_REFEREE_RATE = 10  # times the learning rate, since its few weights must keep up with the experts
+_FEW_WEIGHTS_RATE = 8  # times the learning rate: the few weights that read cosines must keep up with the many others
+_FEW_WEIGHTS = re.compile(r"referee\.|\.judge(_measures)?\.")
 
 
 class ChangeRetriever(Retriever):
     """Scores a picture by the state that the words call for, the predicted change, and its likeness to the past.
 
-    Experts do far better on their training recipes than on new ones, so how to weigh them cannot be learnt there. An
-    understudy, a second copy of them, learns from two thirds of the recipes. On the other third, a referee learns to
-    weigh its scores. In use, the referee weighs the experts that learnt from all.
+    On open text, experts do far better on their training recipes than on new ones, so how to weigh them cannot be
+    learnt there. An understudy, a second copy of them, learns from two thirds of the recipes. On the other third, a
+    referee learns to weigh its scores. In use, the referee weighs the experts that learnt from all.
 
     Args:
         width: The size of the text's vectors and of the projected pictures.
@@ -38,7 +40,8 @@ class ChangeRetriever(Retriever):
         experts: The scores that are weighed. By default, all three.
         flow: Give a change the words and before pictures of its ancestors.
         apart: The share of the loss that trains each expert alone, so that none hides behind the others.
-        referee: Learn to weigh the experts, and to use pretrained cosines of text and pictures. If not, they add up.
+        referee: With a text encoder, learn to weigh the experts, and its cosines of text and pictures. If not, the
+            experts add up.
     """
 
     gains_from_cpu_kernels = True
@@ -50,7 +53,7 @@ class ChangeRetriever(Retriever):
         dropout: float = 0.3,
         experts: tuple[Expert, ...] = ("state", "change", "likeness"),
         flow: bool = True,
-        apart: float = 0.5,
+        apart: float = 0.3,
         learning_rate: float = 3e-3,
         weight_decay: float = 0.05,
         warmup: float = 0.1,
@@ -66,12 +69,13 @@ class ChangeRetriever(Retriever):
         self.apart = apart
         self.network = ChangeScorer(spec, width, dropout, experts, flow)
         self.referee = None
-        if referee and spec.in_context:
+        if referee and spec.text_encoder:
             self.understudy = ChangeScorer(spec, width, dropout, experts, flow)
             self.referee = Referee(len(experts), "likeness" in experts, spec.one_space)
 
     def learning_rate_of(self, name: str) -> float:
-        return super().learning_rate_of(name) * (_REFEREE_RATE if name.startswith("referee.") else 1)
+        faster = self.spec.in_context and _FEW_WEIGHTS.search(name)
+        return super().learning_rate_of(name) * (_FEW_WEIGHTS_RATE if faster else 1)
 
     def calibrate(self, data: GsirData) -> None:
         if self.network.calibration.scale:  # weights from a checkpoint keep the calibration that they learnt with

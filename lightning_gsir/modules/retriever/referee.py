@@ -12,7 +12,7 @@ _MEANING = (4.0, 0.0, 0.0, -2.8)  # at the start: the sentence's cosine, less th
 class Referee(nn.Module):
     """Weighs each expert, and the cosines where a pretrained encoder compares text with pictures (`meaning`).
 
-    It has at most 15 weights and sees no words, so it cannot learn recipes by heart.
+    It has at most 16 weights and sees no words, so it cannot learn recipes by heart.
     """
 
     def __init__(self, experts: int, likeness: bool, meaning: bool) -> None:
