@@ -5,9 +5,7 @@ model:
     width: 128
     dropout: 0.25
     picture_dropout: 0.5
-    samples: 64
-    references: 48
-    reference_temperature: 0.85
+    samples: 96
     learning_rate: 3.0e-3
     weight_decay: 0.1
     warmup: 0.05

@@ -26,7 +26,7 @@ from lightning_gsir.schema import Recipe, Step
 from lightning_gsir.text.mentions import IngredientNames, with_entering
 from lightning_gsir.text.tokenizers import BOS, EOS, UNK
 
-_CANDIDATE_TEMPERATURE = 0.5
+_CANDIDATE_TEMPERATURE, _REFERENCE_TEMPERATURE = 0.5, 1.0
 _STEPS_AT_ONCE, _SENTENCES_AT_ONCE = 128, 8192  # bound the memory; with far fewer, Python takes much of the time
 _encode = lru_cache(maxsize=2**16)(encode_with_pointers)
 
@@ -46,8 +46,6 @@ class CopyGenerator(Generator):
         picture_dropout: The dropout on the pictures' features.
         name_dropout: The share of the names' words that is shown as unknown in training.
         learn_needs: Train on the steps' gold `needs`, where the data has them, and predict them.
-        references: Further sentences for each step, which judge the candidates. By default twice `samples`.
-        reference_temperature: The temperature at which those are drawn.
     """
 
     gains_from_bf16 = False  # its matrices are too small
@@ -70,8 +68,6 @@ class CopyGenerator(Generator):
         warmup: float = 0.05,
         schedule: Schedule = "linear",
         average_decay: float | None = 0.99,
-        references: int | None = None,
-        reference_temperature: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(
@@ -86,12 +82,7 @@ class CopyGenerator(Generator):
         self.sizes = Sizes(len(self.tokenizer), self.picture_width, width, heads, layers=1, dropout=dropout)
         if not (0 <= samples <= 1000 and all(0 <= share < 1 for share in (dropout, picture_dropout, name_dropout))):
             raise UserError("model.samples must be from 0 to 1,000, and each dropout a share from 0 up to 1.")
-        if not ((references is None or 1 <= references <= 2000) and 0.01 <= reference_temperature <= 10):
-            raise UserError(
-                "model.references must be from 1 to 2,000, and model.reference_temperature from 0.01 to 10."
-            )
         self.copy, self.samples = copy, samples
-        self.references, self.reference_temperature = references or 2 * samples, reference_temperature
         self._words = [(word,) * (token > UNK) for token, word in enumerate(self.tokenizer.vocabulary)]
         self.sentences = ["", *spec.recurring["sentences"]]
         self.classes = {text: number for number, text in enumerate(self.sentences)}
@@ -162,7 +153,7 @@ class CopyGenerator(Generator):
         classes = [self.recall.likeliest(own) for own in self.recall(plan).float().split(batch.step_counts.tolist())]
         texts = [[self._recalled(n, r) for n in own.tolist()] for r, own in zip(batch.shown, classes, strict=True)]
         unfinished = np.flatnonzero([not all(own) for own in texts])
-        copies = max(self.samples, self.references, self.beams)
+        copies = max(2 * self.samples, self.beams)
         turns = batch.step_counts[unfinished].cumsum() // max(1, min(_STEPS_AT_ONCE, _SENTENCES_AT_ONCE // copies))
         for recipes in (unfinished[turns == turn] for turn in np.unique(turns)):
             for index, written in zip(recipes, self._write(plan, batch, recipes), strict=True):
@@ -185,16 +176,14 @@ class CopyGenerator(Generator):
     def _write(self, plan: Plan, batch: ProcedureBatch, recipes: np.ndarray) -> Iterator[list[str]]:
         """The sentences of each of these recipes of the batch."""
         given = self.decoder.prepare(_of_steps(plan, np.flatnonzero(np.isin(batch.step_recipes, recipes))))
-        start, counts = (
-            partial(self.decoder.start, given, self.spec.text_positions),
-            batch.step_counts[recipes].tolist(),
-        )
+        start = partial(self.decoder.start, given, self.spec.text_positions)
+        counts = batch.step_counts[recipes].tolist()
 
         def drawn(copies: int, temperature: float) -> Iterator[list[Sentences]]:
             found = iter(sample(*start(), copies, temperature, counts) if copies else search(*start(), self.beams))
             return ([list(islice(found, copies or 1)) for _ in range(count)] for count in counts)
 
-        references = drawn(self.references, self.reference_temperature) if self.samples else None
+        references = drawn(2 * self.samples, _REFERENCE_TEMPERATURE) if self.samples else None
         for index, candidates in zip(recipes, drawn(self.samples, _CANDIDATE_TEMPERATURE), strict=True):
             names = self._names(batch.shown[index])
             chosen = self._choose(candidates, next(references), names) if references else [0] * len(candidates)
