@@ -120,6 +120,10 @@ class RecipeModule(LightningModule, ABC, Generic[B]):
         """Not in fine-tuning, where the encoder takes nearly all of the time."""
         return self.compiled and self.has_fast_path and not self.spec.finetune
 
+    def prefers_bf16(self, device: torch.device) -> bool:
+        """Whether bf16 is the faster precision for this model there, if the hardware has it."""
+        return self.gains_from_bf16
+
     def _kernels(self) -> AbstractContextManager[None]:
         return fast_kernels(self.device, self.gains_from_cpu_kernels and not self.takes_fast_path)
 

@@ -70,6 +70,10 @@ class TransformerGenerator(Generator):
         )
         self.label_smoothing, self.word_vectors = label_smoothing, word_vectors
 
+    def prefers_bf16(self, device: torch.device) -> bool:
+        """On a CPU a narrow model's products are too small to pay for the conversions."""
+        return self.gains_from_bf16 and (device.type != "cpu" or self.sizes.width >= 256)
+
     def start_word_vectors(self, embedding: Embedding) -> None:
         if self.word_vectors and self.spec.pretrained:  # a checkpoint opens without the file
             path = Path(self.word_vectors).expanduser()
