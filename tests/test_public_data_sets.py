@@ -270,7 +270,7 @@ def test_chop_and_learn(commits):
     assert Image.open(test.changes[0].after).size == (256, 256)
 
 
-def test_youcook2_s_photos_are_fetched_once_for_three_data_sets(commits):
+def test_youcook2_s_photos_are_fetched_once_for_four_data_sets(commits):
     photos = open_corpus("youcook2_photos").recipes
     assert [(recipe.id[6:], recipe.split) for recipe in photos] == [
         ("one_a", "train"),
@@ -286,6 +286,8 @@ def test_youcook2_s_photos_are_fetched_once_for_three_data_sets(commits):
     assert [step.text for step in japanese[0].steps] == ["切る", "炒める"]
     first, second = open_corpus("youcook2_changes").recipes[0].changes
     assert (first.before, second.before, second.action, second.object_from) == (None, first.after, "fry", 0)
+    recipe = open_corpus("youcook2_changes_ja").recipes[0]
+    assert (recipe.language, recipe.changes[1].action, recipe.changes[1].object_from) == ("ja", "炒める", 0)
 
 
 def test_youcook2_s_speech(commits):

@@ -21,6 +21,7 @@ DATA_SETS = Registry(
     youcook2_photos=("youcook2_photos:Photos", "YouCook2: 555 recipes, three steps of each with a photo"),
     youcook2_photos_ja=("youcook2_photos:JapanesePhotos", "412 of those recipes, in Japanese"),
     youcook2_changes=("youcook2_photos:PhotoChanges", "The 555 recipes, with each step as a change"),
+    youcook2_changes_ja=("youcook2_photos:JapaneseChanges", "The 412 Japanese recipes, with each step as a change"),
     youcook2_speech=("youcook2_speech:SpeechByStep", "YouCook2: 1,790 videos, with the speech within each step"),
     youcook2_timed=("youcook2_speech:TimedSpeech", "YouCook2: 654 videos, with all their speech, timed"),
     youcook2=("youcook2:YouCook2", "YouCook2: steps of 1,790 videos; no features"),

@@ -86,15 +86,26 @@ class PhotoChanges(DataSet):
     )
 
     def build(self, files: Path, folder: Path) -> None:
-        recipes = []
-        for recipe in _with_photos_copied(folder):
-            steps = recipe["steps"]
-            changes = [{"step": i, "action": step["text"], "after": step["image"]} for i, step in enumerate(steps)]
-            for earlier, change in enumerate(changes[1:]):
-                change |= {"before": steps[earlier]["image"], "object_from": earlier}
-            texts = [{"text": step["text"]} for step in steps]
-            recipes.append({"id": recipe["id"], "split": recipe["split"], "steps": texts, "changes": changes})
+        write_json_lines(folder / RECIPES_FILE, [_as_changes(recipe) for recipe in _with_photos_copied(folder)])
+
+
+class JapaneseChanges(JapanesePhotos):
+    tasks = PhotoChanges.tasks
+    notes = f"{PhotoChanges.notes}\nIts test recipes are training recipes of youcook2_changes."
+
+    def build(self, files: Path, folder: Path) -> None:
+        super().build(files, folder)
+        recipes = [_as_changes(recipe) | {"language": "ja"} for _, recipe in read_json_lines(folder / RECIPES_FILE)]
         write_json_lines(folder / RECIPES_FILE, recipes)
+
+
+def _as_changes(recipe: dict[str, Any]) -> dict[str, Any]:
+    steps = recipe["steps"]
+    changes = [{"step": i, "action": step["text"], "after": step["image"]} for i, step in enumerate(steps)]
+    for earlier, change in enumerate(changes[1:]):
+        change |= {"before": steps[earlier]["image"], "object_from": earlier}
+    texts = [{"text": step["text"]} for step in steps]
+    return {"id": recipe["id"], "split": recipe["split"], "steps": texts, "changes": changes}
 
 
 def _videos(files: Path) -> list[dict[str, Any]]:
@@ -117,7 +128,7 @@ def _segment(photo: str) -> int:
 
 
 def _with_photos_copied(folder: Path, only: dict[str, Any] | None = None) -> Iterator[dict[str, Any]]:
-    """The recipes of youcook2_photos, which is fetched once for all three. With its own copies, `folder` can move."""
+    """The recipes of youcook2_photos, which is fetched once for all. With its own copies, `folder` can move."""
     photos = default_folder("youcook2_photos")
     download("youcook2_photos", Photos(), photos)
     (folder / "images").mkdir()
