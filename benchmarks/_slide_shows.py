@@ -15,30 +15,31 @@ _SAYINGS = ["Like us and subscribe!", "Thanks for watching", "Let's get started"
 def plan(recipe, recipes, seed):
     """The steps' texts, one of them from another recipe; and the slides, each with the number of its step or `None`.
 
-    A slide is the path of a photo, or the text and the style of a card.
+    A slide is the path of a photo, or a card.
     """
     random = Random(f"{seed} {recipe.id}")
     lender, *others = random.sample([other for other in recipes if other is not recipe], 1 + OTHER_PHOTOS)
     steps = list(recipe.steps)
     steps.insert(random.randint(0, len(steps)), Step(text=random.choice(lender.steps).text))
     slides = [(step.image, number) for number, step in enumerate(steps) if step.image]
-    sayings = [recipe.title, ", ".join(recipe.ingredients[:8]), random.choice(recipe.steps).text, *_SAYINGS]
-    cards = [(text, random.randrange(6)) for text in random.sample(sayings, CARDS)]
+    sayings = [recipe.title, Random(recipe.id).choice(recipe.steps).text, *_SAYINGS]
+    cards = [card(text) for text in random.sample(sayings, CARDS)]
     for slide in [random.choice(other.steps).image for other in others] + cards:
         slides.insert(random.randint(0, len(slides)), (slide, None))
     return [step.text for step in steps], slides
 
 
-def picture(slide):
-    if isinstance(slide, str):
-        return Image.open(slide).convert("RGB").resize(SIZE)
-    text, style = slide
-    random = Random(style)
+def picture(frame):
+    return Image.open(frame).convert("RGB").resize(SIZE) if isinstance(frame, str) else frame
+
+
+def card(text):
+    random = Random(text)
     colour = random.choice([(0, 0, 0), (255, 255, 255), tuple(random.randrange(256) for _ in range(3))])
-    card, font = Image.new("RGB", SIZE, colour), ImageFont.load_default(random.randint(16, 26))
+    image, font = Image.new("RGB", SIZE, colour), ImageFont.load_default(random.randint(16, 26))
     middle, ink = (SIZE[0] / 2, SIZE[1] / 2), "black" if sum(colour) > 380 else "white"
-    ImageDraw.Draw(card).text(middle, textwrap.fill(text, 28), ink, font, anchor="mm", align="center")
-    return card
+    ImageDraw.Draw(image).text(middle, textwrap.fill(text, 28), ink, font, anchor="mm", align="center")
+    return image
 
 
 def shaken(image, random):
@@ -51,12 +52,12 @@ def shaken(image, random):
 
 
 def slide_show(recipe, recipes, seed, moving):
-    """The recipe with its true times, and its frames. A slide stays for one to four of them."""
+    """The recipe with its true times, and its frames, each an image or a photo's path. A slide takes one to four."""
     texts, slides = plan(recipe, recipes, seed)
     random, steps, frames = Random(f"{seed} {recipe.id} times"), [Step(text=text) for text in texts], []
     for slide, number in slides:
-        start, image = len(frames), picture(slide)
-        frames += [shaken(image, random) if moving else image for _ in range(random.randint(1, 4))]
+        start = len(frames)
+        frames += [shaken(picture(slide), random) if moving else slide for _ in range(random.randint(1, 4))]
         if number is not None:
             steps[number].start, steps[number].end = start / FPS, len(frames) / FPS
     return Recipe(id=recipe.id, steps=steps), frames

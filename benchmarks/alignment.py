@@ -7,36 +7,36 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import torch
 from rich.console import Console
 
-from benchmarks._slide_shows import FPS, slide_show
+from benchmarks._slide_shows import FPS, picture, slide_show
 from lightning_gsir.cli.result import table
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
 from lightning_gsir.features.cache import FeatureCache, block_of
 from lightning_gsir.features.seen import COMMON_STEPS
 from lightning_gsir.features.siglip import SiglipEncoder
-from lightning_gsir.nn.devices import fast_type
+from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.pipelines.illustrate import illustrate
 from lightning_gsir.schema import Features, Recipe, Step, Utterance
 from lightning_gsir.video.frames import write_video
 
-SIGLIP, CPU, KNOWN = SiglipEncoder(), torch.device("cpu"), {}
+SIGLIP = SiglipEncoder()
+STORE = FeatureStore([Recipe(id="slides", steps=[Step(image="slide.png")])], SIGLIP.name)
 
 
-@torch.no_grad()
-def vectors_of(frames):
-    keys = [hash(frame.tobytes()) for frame in frames]
-    if new := {key: frame for key, frame in zip(keys, frames, strict=True) if key not in KNOWN}:
-        pixels = torch.stack([SIGLIP.preprocess(frame) for frame in new.values()])
-        KNOWN.update(zip(new, SIGLIP.frozen(CPU)(pixels.to(fast_type(CPU))).numpy(), strict=True))
-    return np.array([KNOWN[key] for key in keys])
+def vector_of(frame, folder):
+    """Through the feature cache, which knows a picture by its content."""
+    if not isinstance(frame, str):
+        frame.save(file := folder / f"{hash(frame.tobytes())}.png")
+        frame = str(file)
+    STORE.prepare(pictures=[(recipe := Recipe(id="slides"), frame)])
+    return STORE.picture(recipe, frame)
 
 
 def put_in_cache(video, frames):
     """So that a slide is encoded once, and not for every frame of every show that has it."""
-    stored, vectors = FeatureCache(SIGLIP.name), vectors_of(frames)
+    stored, vectors = FeatureCache(SIGLIP.name), np.array([vector_of(frame, video.parent) for frame in frames])
     for _, block in groupby(np.arange(0, len(frames) / FPS, 0.5).tolist(), block_of):
         times = list(block)
         stored.put(str(video), times, vectors[[int(at * FPS) for at in times]])
@@ -47,7 +47,7 @@ def slide_shows(recipes, count, seed, moving, folder):
     own_photo, marked = [], []
     for recipe in recipes[:count]:
         truth, frames = slide_show(recipe, recipes, seed, moving)
-        write_video(video := folder / "show.mp4", frames, FPS)
+        write_video(video := folder / "show.mp4", map(picture, frames), FPS)
         put_in_cache(video, frames)
         found = illustrate(video, Recipe(id=recipe.id, steps=[Step(text=step.text) for step in truth.steps]))
         for true, step, change in zip(truth.steps, found.steps, found.changes, strict=True):
