@@ -1,6 +1,8 @@
-"""What torchrun and SLURM tell a process through its environment."""
+"""A process and what started it: torchrun, SLURM, or a pool of our own."""
 
 import os
+import threading
+from multiprocessing import parent_process
 from typing import NamedTuple
 
 
@@ -50,6 +52,17 @@ def cores_under_torchrun() -> int:
         return 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return cores // _number("LOCAL_WORLD_SIZE")
+
+
+def end_with_parent() -> None:
+    """For a pool's worker. If its parent were killed, it would hold its device for ever."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _number(name: str, default: int = 0) -> int:

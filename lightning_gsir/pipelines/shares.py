@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from lightning_gsir.launchers import Launch, launch
+from lightning_gsir.launchers import Launch, end_with_parent, launch
 from lightning_gsir.nn.together import LONGEST_WAIT, together
 from lightning_gsir.plugins import load_plugin
 
@@ -51,6 +51,7 @@ def _meeting_place(started: Launch) -> str:
 
 
 def _worker(work: Work, rank: int, size: int, on_gpu: bool, threads: int, plugins: Sequence[Path]) -> None:
+    end_with_parent()
     os.environ["LOCAL_RANK"] = str(rank)  # only the first shows its progress
     torch.set_num_threads(threads)
     for plugin in plugins:

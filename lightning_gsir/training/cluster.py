@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from multiprocessing import parent_process
 from typing import Any
 
 from lightning.pytorch import Trainer
@@ -84,8 +85,12 @@ def requeuing(trainer: Trainer | None = None) -> Iterator[None]:
     if not number or threading.current_thread() != threading.main_thread() or callable(signal.getsignal(number)):
         yield
         return
-    owner = os.getpid()  # a loader's forked workers inherit the handler
-    usual = signal.signal(number, lambda *_: _requeue() if os.getpid() == owner and is_first_process() else None)
+
+    def on_signal(*_: Any) -> None:
+        if is_first_process() and not parent_process():  # the workers of a loader, or of `reproduce`, are signalled too
+            _requeue()
+
+    usual = signal.signal(number, on_signal)
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ import torch
 
 from lightning_gsir.console import note
 from lightning_gsir.errors import UserError
-from lightning_gsir.launchers import launch
+from lightning_gsir.launchers import end_with_parent, launch
 from lightning_gsir.plugins import load_plugin, named_plugins
 from lightning_gsir.reports.figures import write_figures
 from lightning_gsir.reports.tables.formats import write_table
@@ -129,6 +129,7 @@ def _run_side_by_side(cells: list[Cell], jobs: int, tune: Callable[[], None] | N
 def _take_a_device(
     slots: Any, gpus: list[int], threads: int, plugins: list[str], tune: Callable[[], None] | None
 ) -> None:
+    end_with_parent()
     slot = slots.get()
     if gpus:
         gpu, visible = gpus[slot % len(gpus)], os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -17,6 +19,7 @@ from lightning_gsir.errors import UserError
 from lightning_gsir.launchers import Launch, launch
 from lightning_gsir.modules.base import RecipeModule
 from lightning_gsir.pipelines import shares
+from lightning_gsir.training import cluster
 from lightning_gsir.training.fit import make_trainer
 
 TORCHRUN = {"RANK": 0, "LOCAL_RANK": 0, "WORLD_SIZE": 4, "LOCAL_WORLD_SIZE": 2, "TORCHELASTIC_RUN_ID": "a"}
@@ -64,6 +67,33 @@ def test_a_signalled_job_is_requeued_leaves_nothing_and_resumes(lightning, tmp_p
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run", "toy", "whole"]
     assert not list(tmp_path.rglob("hpc_ckpt*"))
     assert signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize(("parent", "requeues"), [(None, 1), ("reproduce", 0)])
+def test_a_worker_leaves_the_requeuing_to_its_parent(job, monkeypatch, parent, requeues):
+    job()
+    monkeypatch.setattr(cluster, "parent_process", lambda: parent)
+    monkeypatch.setattr(cluster, "_requeue", requeue := Mock())
+    with cluster.requeuing():
+        signal.raise_signal(signal.SIGUSR1)
+    assert requeue.call_count == requeues
+
+
+KILLED_PARENT = """
+import os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from lightning_gsir.launchers import end_with_parent
+
+pool = ProcessPoolExecutor(1, get_context("spawn"), end_with_parent)
+print(pool.submit(abs, -1).result(), flush=True)
+os._exit(0)
+"""
+
+
+def test_a_worker_ends_with_its_parent():
+    """Its output stays open for as long as it lives."""
+    assert subprocess.run([sys.executable, "-c", KILLED_PARENT], capture_output=True, timeout=120).stdout == b"1\n"
 
 
 def test_a_requeued_job_finds_its_own_numbered_run(lightning, tmp_path, monkeypatch, job):
