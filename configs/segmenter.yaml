@@ -1,4 +1,4 @@
-# Step finding: our trained segmenter, which scores every span of a video
+# Step finding: our trained segmenter, which scores every span of a video, and names the steps if they have classes
 model:
   class_path: segmenter
   init_args:
@@ -11,7 +11,6 @@ data:
   init_args:
     encoder: resnet50.a1_in1k
     batch_size: 2
-    holdout: 0.1
 trainer:
   max_epochs: 20
   check_val_every_n_epoch: 5

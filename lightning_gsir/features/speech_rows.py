@@ -76,7 +76,7 @@ class SpeechRows:
     def cues(self, recipe: Recipe, rows: int, fps: float) -> np.ndarray:
         """(rows, CUE_WIDTH). See `speech_cues`."""
         if recipe.id not in self._cues:
-            self._cues[recipe.id] = speech_cues(recipe, rows / fps)
+            self._cues[recipe.id] = speech_cues(recipe, rows / fps, *self.read(recipe))
         return in_shares(self._cues[recipe.id], rows)
 
     def read(self, recipe: Recipe) -> tuple[list[Utterance], np.ndarray]:

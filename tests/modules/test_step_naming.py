@@ -12,7 +12,7 @@ from tiny import tiny_options
 
 from lightning_gsir import open_corpus
 from lightning_gsir.datasets.corpus import write_corpus
-from lightning_gsir.features.speech_cues import CUE_WIDTH, speech_cues
+from lightning_gsir.features.speech_cues import CUE_WIDTH, WAVES, speech_cues
 from lightning_gsir.modules.segmenter.convolution import RowConvolution
 from lightning_gsir.modules.segmenter.named_spans import best_named_spans
 from lightning_gsir.schema import Features, Recipe, Step, Utterance
@@ -106,11 +106,25 @@ def test_the_search_knows_what_is_done():
     assert [own for _, _, own in found] == [0, 1, 2]
 
 
+def cues_of(recipe, seconds):
+    texts = [line.text for line in recipe.speech]
+    return speech_cues(recipe, seconds, recipe.speech, np.eye(8)[[*map(texts.index, texts)]])
+
+
 def test_cues_rise_where_the_cook_instructs():
     lines = [("Hi guys, welcome back.", 0, 5), ("Now chop the onions.", 20, 24), ("Too late.", 90, 95)]
     recipe = Recipe(id="a", speech=[Utterance(text=text, start=start, end=end) for text, start, end in lines])
-    cues = speech_cues(recipe, 40)
+    cues = cues_of(recipe, 40)
     assert cues.shape == (40, CUE_WIDTH) and cues[:, 0].nonzero()[0].tolist() == [20, 21, 22, 23]
     assert all(19 <= cues[:, column].argmax() <= 24 for column in range(4, 9))
-    assert not speech_cues(recipe.model_copy(update={"language": "ja"}), 40)[:, :10].any()
-    assert not speech_cues(Recipe(id="silent"), 0.2)[:, :11].any()
+    assert not cues_of(recipe.model_copy(update={"language": "ja"}), 40)[:, :10].any()
+    assert not cues_of(Recipe(id="silent"), 0.2)[:, :-WAVES].any()
+
+
+def test_cues_tell_what_is_new_and_what_comes_again():
+    texts = ["onions", "garlic", "butter", "pepper", "onions"]
+    speech = [Utterance(text=text, start=20 * i, end=20 * i + 2) for i, text in enumerate(texts)]
+    cues = cues_of(Recipe(id="a", speech=speech), 100)[1::20, -WAVES - 7 : -WAVES] > 0
+    first_said, last_said, _, long_before, just_before, just_after, long_after = cues.T.tolist()
+    assert first_said == last_said[::-1] == [True, True, True, True, False]
+    assert long_before == long_after[::-1] == [False, False, False, False, True] and not any(just_before + just_after)

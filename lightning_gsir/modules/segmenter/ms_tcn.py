@@ -52,6 +52,8 @@ class MsTcn(Segmenter):
         noise: The strength of the lasting noise that `segmenter` trains with. Not in the paper.
     """
 
+    gains_from_cpu_kernels = True  # torch's own dropout takes as long as the layers
+
     def __init__(
         self,
         spec: SegmentSpec,

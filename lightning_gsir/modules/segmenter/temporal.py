@@ -19,7 +19,7 @@ from lightning_gsir.modules.segmenter.spans import best_spans, in_seconds, resam
 
 # The width, the threshold, and the rows of a median step, to which a finer timeline is averaged down.
 # Speech alone tells less of a step's times than pictures do, so fewer weights suffice and no span is ever sure.
-_WITH_PICTURES, _FROM_SPEECH = (64, 0.2, 12), (32, 0.12, 7)
+_WITH_PICTURES, _FROM_SPEECH = (64, 0.2, 12), (32, 0.14, 7)
 _TRAINING_SPANS = 768  # drawn from each video
 _SCORED_AT_ONCE = 8192
 _STRETCH = 0.3  # a training video is played up to e^0.3 times faster or slower
@@ -36,7 +36,7 @@ class TemporalSegmenter(Segmenter):
         layers: Dilated convolutions; each doubles how far the network sees.
         dropout: The share of each convolution's channels that is dropped.
         threshold: The predicted quality, from 0 to 1, past which a span is worth keeping. Lower finds more steps.
-            By default 0.2, or 0.12 from speech alone.
+            By default 0.2, or 0.14 from speech alone.
         names: Name the steps, if they have classes.
         noise: The strength of the lasting noise under which it learns to name steps.
         order: How much a class counts for following the steps before it, beside how it looks.
