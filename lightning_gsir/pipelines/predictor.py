@@ -56,7 +56,8 @@ class Predictor:
     def predict(self, recipes: list[Recipe], **data_options: Any) -> list[Any]:
         """A prediction for each recipe, as `lightning predict` makes it."""
         data = self.data(recipes, **data_options)
-        precision = precision_on(self.device, self.config["trainer"].get("precision"), self.module.gains_from_bf16)
+        trained_in = self.config["trainer"].get("precision")
+        precision = precision_on(self.device, trained_in, self.module.prefers_bf16(self.device))
         outputs: dict[int, Any] = {}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=precision == "bf16-mixed"):
             for batch in data.predict_dataloader():
