@@ -18,6 +18,7 @@ _MEASURE_SCALE = 4.0  # brings cosines to the size that a layer's first weights 
 _SHARPNESS = 10.0  # of a cosine, at the start
 _ROUGH_WEIGHT = 20.0  # of a cosine, in finding candidates
 _JUDGE_WIDTH = 32
+_NARROW = 256  # of wider features, the whitening fits the training pictures too closely to learn from
 _PAIRS_AT_ONCE = 2**19
 
 
@@ -39,6 +40,7 @@ class ChangeScorer(nn.Module):
         super().__init__()
         self.experts, self.follows_flow, self.width = experts, flow, width
         self.picture_width, self.finetunes = spec.picture_width, spec.finetune
+        self.projects_whitened = spec.in_context and spec.picture_width <= _NARROW
         self.text_probes = 3 if spec.one_space else 0
         self.calibration = Calibration(spec.picture_width)
         self.dropout = nn.Dropout(dropout)
@@ -62,7 +64,7 @@ class ChangeScorer(nn.Module):
         text = self._text(changes, ancestors, meanings)
         standard = self.calibration(before)
         whitened = F.normalize(self.calibration.whiten(standard))
-        start = self.project(self.dropout(standard))
+        start = self._projected(standard, whitened)
         sharpness = _SHARPNESS * self.log_sharpness.exp()
         # The whitening is symmetric, so the change can apply the picture's too, and a gallery takes half the memory.
         probe = self.calibration.whiten(whitened)
@@ -82,8 +84,9 @@ class ChangeScorer(nn.Module):
     def embed_pictures(self, pictures: Tensor) -> Tensor:
         standard = self.calibration(pictures)
         centred = F.normalize(standard)
-        shrink = 1 / self.calibration.whiten(centred).norm(dim=1, keepdim=True).clamp(min=1e-6)
-        state, projected = self.state_of_picture(self.dropout(standard)), self.project(self.dropout(standard))
+        whitened = self.calibration.whiten(centred)
+        shrink = 1 / whitened.norm(dim=1, keepdim=True).clamp(min=1e-6)
+        state, projected = self.state_of_picture(self.dropout(standard)), self._projected(standard, whitened * shrink)
         reads = self.text_calibration if self.text_probes else None
         popularity = reads.popularity(centred) if reads else torch.zeros_like(shrink)
         return torch.cat([F.normalize(state), F.normalize(projected), centred, shrink, popularity], 1)
@@ -134,6 +137,9 @@ class ChangeScorer(nn.Module):
             [self.width, self.width, _JUDGE_WIDTH, changes.shape[1] - 2 * self.width - _JUDGE_WIDTH], 1
         )
         return state, change, guide, probes.unflatten(1, (-1, self.picture_width))
+
+    def _projected(self, standard: Tensor, whitened: Tensor) -> Tensor:
+        return self.project(self.dropout(whitened * self.picture_width**0.5 if self.projects_whitened else standard))
 
     def _text(self, changes: Changes, ancestors: Tensor, meanings: Tensor | None) -> Tensor:
         phrases = self.words(changes.words).sum(1) * changes.words.count_nonzero(1)[:, None].rsqrt()
