@@ -37,7 +37,7 @@ class SegmentScorer(Scorer):
         scores, gold, data = super().score(evaluation, quick), evaluation.gold, evaluation.data
         has_names = any(class_name(step) for recipe in gold for step in recipe.steps)
         if self.module.names_steps and "f1_50" not in scores.values and (quick or has_names):  # as when none is found
-            scores.values |= self.task.class_scores(evaluation.predictions, gold)
+            self.task.add_class_scores(scores, evaluation.predictions, gold)
         if not quick:
             cuts = np.linspace(0, 1, round(data.spec.statistics.mean_steps) + 1)
             times = (pairwise(cuts * data.duration(recipe)) for recipe in gold)

@@ -30,10 +30,13 @@ class NamedVideo(NamedTuple):
     seconds: float
 
 
-def named_step_scores(videos: Sequence[NamedVideo]) -> dict[str, float]:
-    """Accuracy pools all time, background included. Edit is a mean over the videos, and F1 pools their steps."""
+def named_step_scores(videos: Sequence[NamedVideo]) -> tuple[dict[str, float], list[Counts]]:
+    """The scores, and each video's counts behind `f1_50`.
+
+    Accuracy pools all time, background included. Edit is a mean over the videos, and F1 pools their steps.
+    """
     right = total = 0.0
-    edits, counts = [], dict.fromkeys(OVERLAPS, Counts())
+    edits, counts = [], {percent: list[Counts]() for percent in OVERLAPS}
     for predicted, gold, seconds in videos:
         edges = np.unique(np.clip([0, seconds, *(t for step in (*predicted, *gold) for t in step[:2])], 0, seconds))
         stretches = np.stack([edges[:-1], edges[1:]], axis=1)[np.diff(edges) > _SLIVER]
@@ -43,9 +46,9 @@ def named_step_scores(videos: Sequence[NamedVideo]) -> dict[str, float]:
         found, true = _runs(stretches, ours), _runs(stretches, theirs)
         edits.append(_edit_score([run.name for run in found], [run.name for run in true]))
         for percent in OVERLAPS:
-            counts[percent] += Counts(_hits(found, true, percent / 100), len(found), len(true))
+            counts[percent].append(Counts(_hits(found, true, percent / 100), len(found), len(true)))
     scores = {"accuracy": float(100 * right / total) if total else 0.0, "edit": fmean(edits)}
-    return scores | {f"f1_{percent}": own.f1 for percent, own in counts.items()}
+    return scores | {f"f1_{percent}": sum(own, Counts()).f1 for percent, own in counts.items()}, counts[50]
 
 
 def _names_in(stretches: np.ndarray, steps: Sequence[Named]) -> np.ndarray:

@@ -46,7 +46,7 @@ class Contrast:
 
 def most_different(groups: Sequence[Group], count: int) -> list[Contrast]:
     """Of groups that were tested alike. Where a task scores no single recipe, the first predictions that differ."""
-    predictions, found = [_predictions(group) for group in groups], []
+    predictions, found = [_predictions(group, groups[0].runs[0].main) for group in groups], []
     for key in (key for key in predictions[0] if all(key in own for own in predictions)):
         sides = [_side(group.name, own[key]) for group, own in zip(groups, predictions, strict=True)]
         is_rank, means = "rank" in sides[0].shown.line, [side.mean for side in sides if side.mean is not None]
@@ -70,12 +70,12 @@ def add_examples(contrasts: Sequence[Contrast], corpus_of: Callable[[Finished], 
             contrast.example = _side_by_side({name: own[0] for name, own in each.items()})
 
 
-def _predictions(group: Group) -> dict[Key, list[Prediction]]:
+def _predictions(group: Group, score: str) -> dict[Key, list[Prediction]]:
     found = defaultdict(list)
     for run in group.runs:
-        seen: Counter[str] = Counter()
+        seen, parts = Counter[str](), run.parts(score)
         for _, line in read_json_lines(run.run.path / PREDICTIONS_FILE):
-            above, below = run.by_recipe.get(recipe := line.get("id", ""), (0, 0))
+            above, below = parts.get(recipe := line.get("id", ""), (0, 0))
             found[recipe, seen[recipe]].append(
                 Prediction(run, line, line.get("rank", above / below if below else None))
             )

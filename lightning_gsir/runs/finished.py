@@ -72,10 +72,13 @@ class Finished:
 
     @cached_property
     def by_recipe(self) -> dict[str, list[float]]:
-        """Each test recipe's numerator and denominator of the main score. Empty unless they add up to that score."""
-        parts = self._tested["recipes"]
+        return self.parts(self.main)
+
+    def parts(self, score: str) -> dict[str, list[float]]:
+        """Each test recipe's numerator and denominator of a score. Empty unless they add up to that score."""
+        parts = self._tested.get("parts", {}).get(score, self._tested["recipes"])
         above, below = (sum(part[side] for part in parts.values()) for side in (0, 1))
-        return parts if isclose(above / (below or 1), self.metrics.get(f"test/{self.main}", 0), abs_tol=0.01) else {}
+        return parts if isclose(above / (below or 1), self.metrics.get(f"test/{score}", 0), abs_tol=0.01) else {}
 
     @cached_property
     def places(self) -> list[Any]:

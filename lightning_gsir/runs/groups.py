@@ -26,10 +26,13 @@ class Group:
 
     @cached_property
     def by_recipe(self) -> dict[str, list[float]]:
-        """Each test recipe's numerator and denominator of the main score, as means over the seeds."""
-        parts = defaultdict(list)
-        for run in self.runs if all(run.by_recipe for run in self.runs) else ():
-            for recipe, own in run.by_recipe.items():
+        return self.parts(self.runs[0].main)
+
+    def parts(self, score: str) -> dict[str, list[float]]:
+        """Each test recipe's numerator and denominator of a score, as means over the seeds."""
+        parts, each = defaultdict(list), [run.parts(score) for run in self.runs]
+        for of_run in each if all(each) else ():
+            for recipe, own in of_run.items():
                 parts[recipe].append(own)
         return {recipe: np.mean(own, axis=0).tolist() for recipe, own in parts.items()}
 

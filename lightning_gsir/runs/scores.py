@@ -16,6 +16,7 @@ class Scores:
     notes: list[str] = field(default_factory=list)  # what a reader should know about the values
     undefined: dict[str, str] = field(default_factory=dict)  # a score that is not among the values: why
     counts: dict[str, Counts] = field(default_factory=dict)  # behind the values that are F1, precision and recall
+    parts: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)  # `by_recipe` for further scores
 
     @classmethod
     def of_counts(cls, counts: dict[str, Counts], name: str = "{kind}_{measure}") -> "Scores":

@@ -40,7 +40,8 @@ class _Writer(Callback):
                 module.scorer.write(evaluation, self.out)
                 main = {"task": module.task, "score": module.monitor.removeprefix("val/")}
                 data = {"answers": answers_digest(evaluation.gold), "trained_on": module.spec.statistics.digest}
-                write_json(self.out / BY_RECIPE_FILE, main | data | {"recipes": evaluation.scores.by_recipe})
+                parts = {"recipes": evaluation.scores.by_recipe, "parts": evaluation.scores.parts}
+                write_json(self.out / BY_RECIPE_FILE, main | data | parts)
 
 
 def score_stages(

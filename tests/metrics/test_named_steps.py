@@ -54,13 +54,13 @@ def test_times_give_what_frames_give(parts, fps):
         return [Named(min(own) / fps, (max(own) + 1) / fps, name) for name, own in runs(frames)]
 
     timed = [NamedVideo(steps(ours), steps(theirs), len(ours) / fps) for ours, theirs in videos]
-    assert named_step_scores(timed) == pytest.approx(by_frames(videos))
+    assert named_step_scores(timed)[0] == pytest.approx(by_frames(videos))
 
 
 def test_neighbours_of_one_class_join_and_the_later_of_overlapping_steps_counts():
     gold = [Named(0, 9, "boil"), Named(3, 5, "chop")]
     ours = [Named(0, 1.333, "boil"), Named(1.334, 3, "boil"), Named(3, 5, "chop"), Named(5, 12, "boil")]
-    assert named_step_scores([NamedVideo(ours, gold, 9)]) == PERFECT
+    assert named_step_scores([NamedVideo(ours, gold, 9)])[0] == PERFECT
 
 
 def test_texts_are_classes_if_nine_in_ten_recur_in_three_recipes():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import tiny_options
 
-from lightning_gsir import open_corpus
+from lightning_gsir import compare, open_corpus
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.features.speech_cues import CUE_WIDTH, WAVES, speech_cues
 from lightning_gsir.modules.segmenter.convolution import RowConvolution
@@ -69,6 +69,17 @@ def test_a_run_starts_another_with_other_classes_or_none(lightning, config):
     prose = write_kitchen("prose", {"boil": 3, "stir": 4}, text="Do {name} {index} times.")
     assert "test/f1_50" not in fit(prose, "--init_from=first-run").json
     assert not any(step.text for r in open_corpus("prose-run/predictions.jsonl").recipes for step in r.steps)
+
+
+def test_a_difference_is_in_the_main_score_of_the_row_that_it_is_from(lightning):
+    kitchen = write_kitchen("kitchen", {"salt": 1, "stir": 2})
+    configs = "change_points", "ms_tcn", "segmenter"
+    for config in configs:
+        lightning("fit", *tiny_options(config), "--data.path", kitchen, "--run_dir", config)
+    for against, score in (("change_points", "segment_f1"), ("ms_tcn", "f1_50")):
+        rows = compare([against, "segmenter"], f"against-{against}", examples=1).rows
+        theirs, ours = (row for row in rows if not row.control)
+        assert ours.difference[0] == pytest.approx(ours.mean[score] - theirs.mean[score], abs=0.01)
 
 
 @pytest.mark.parametrize("rows", [1, 4, 11])

@@ -29,17 +29,17 @@ class StepFinding(Task):
     def score(self, predictions: list[Recipe], gold: list[Recipe], how: Scoring) -> Scores:
         counts = {true.id: recipe_segment_counts(own, true) for own, true in zip(predictions, gold, strict=True)}
         scores = Scores.of_counts({"segment": sum(counts.values(), Counts())})
-        scores.by_recipe = {name: (200 * own.matched, own.predicted + own.gold) for name, own in counts.items()}
+        scores.by_recipe = {name: _f1_part(own) for name, own in counts.items()}
         if untimed := [recipe.id for recipe in predictions if len(spans(recipe.steps)) < len(recipe.steps)]:
             scores.notes.append(f"The scores of times leave out the steps that have none, in {some(untimed)}.")
         if _are_named(predictions, gold):
-            scores.values |= self.class_scores(predictions, gold)
+            self.add_class_scores(scores, predictions, gold)
         is_prose = any(step.text is not None and step.source != "named" for step in _steps(predictions))
         if is_prose and both_are_written(predictions, gold):
             scores.values |= dense_scores(predictions, gold, how.protocol)
         return scores
 
-    def class_scores(self, predictions: list[Recipe], gold: list[Recipe]) -> dict[str, float]:
+    def add_class_scores(self, scores: Scores, predictions: list[Recipe], gold: list[Recipe]) -> None:
         """Classes are compared by their labels if both sides have some, and else by their texts."""
         by_label = all(any(step.label for step in _steps(side)) for side in (predictions, gold))
 
@@ -49,7 +49,7 @@ class StepFinding(Task):
                 Named(*span, name) for step, name in zip(recipe.steps, names, strict=True) for span in spans([step])
             ]
 
-        return named_step_scores(
+        values, counts = named_step_scores(
             [
                 NamedVideo(
                     named(own), named(true), known_seconds(true) or max(own.duration or 0, *map(last_time, (own, true)))
@@ -57,6 +57,12 @@ class StepFinding(Task):
                 for own, true in zip(predictions, gold, strict=True)
             ]
         )
+        scores.values |= values
+        scores.parts["f1_50"] = {true.id: _f1_part(own) for true, own in zip(gold, counts, strict=True)}
+
+
+def _f1_part(counts: Counts) -> tuple[float, float]:
+    return 200 * counts.matched, counts.predicted + counts.gold
 
 
 def _are_named(predictions: list[Recipe], gold: list[Recipe]) -> bool:

@@ -130,8 +130,8 @@ def tabulate(
 def _summary(group: Group, against: Group | None, split: str) -> Summary:
     values, difference = group.scores(split), None
     is_other = against and group is not against and not group.control
-    if against and is_other and group.runs[0].main == against.runs[0].main and not group.tested_unlike(against):
-        difference = paired_interval(group.by_recipe, against.by_recipe)
+    if against and is_other and not group.tested_unlike(against):
+        difference = paired_interval(group.parts(against.runs[0].main), against.by_recipe)
     return Summary(
         name=group.name,
         runs=len(group.runs),
