@@ -52,7 +52,7 @@ def fit_configs(
     else:
         model = build(spec=data.spec, **settings)
     setup.set_optimizer(model)
-    trainer, sections = setup.trainer_options(), setup.other_sections()
+    trainer, sections = setup.trainer_options(model), setup.other_sections()
     name = Path(configs[0]).stem if configs else model.config()["model"]["class_path"]
     requeued = not run_dir and was_requeued()  # if it began anew each time, a long run would never end
     if requeued and (begun := Run.begun_by_this_job(name, settings_of(model, data, trainer, sections))):
@@ -84,7 +84,7 @@ def evaluate(
     _refuse_idle(options, [*idle, "init_from", "optimizer", "lr_scheduler"], "on a model that is already trained")
     if command == "validate" and not data.splits["val"]:
         raise UserError(f"{data.corpus.path} has no validation recipes. Use `lightning test`.")
-    settings = setup.trainer_options(checkpoint.config["trainer"].get("precision"))
+    settings = setup.trainer_options(model, checkpoint.config["trainer"].get("precision"))
     settings["enable_checkpointing"] = any(isinstance(c, CheckpointCallback) for c in settings["callbacks"])
     trainer = make_trainer(settings)
     if command == "predict" and not out and trainer.is_global_zero:

@@ -77,12 +77,12 @@ class Setup(LightningCLI):
             raise UserError(self._explain(str(error))) from None
         self.datamodule = self.config_init.data
 
-    def trainer_options(self, trained_in: str | None = None) -> dict[str, Any]:
+    def trainer_options(self, model: RecipeModule[Any], trained_in: str | None = None) -> dict[str, Any]:
         """Unless the user names a precision, it is the one that the model was `trained_in`, or else the fastest."""
         options = dict(vars(self.config_init.trainer))
-        gains_from_bf16 = self.classes["model"].gains_from_bf16
         device = torch.device(options["accelerator"]) if options["accelerator"] in ("cpu", "mps") else best_device()
-        self.config.trainer.precision = options["precision"] or precision_on(device, trained_in, gains_from_bf16)
+        default = precision_on(device, trained_in, model.prefers_bf16(device))
+        self.config.trainer.precision = options["precision"] or default
         given = options["callbacks"] or []
         return options | {
             "precision": self.config.trainer.precision,
