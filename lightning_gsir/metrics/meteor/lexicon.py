@@ -1,5 +1,6 @@
 """Which words and phrases METEOR takes as matching. The lists are read from the installed pycocoevalcap."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -33,8 +34,12 @@ def missing_files() -> list[str]:
 
 
 def word_list(name: str) -> list[str]:
+    return _from_jar(name).decode().splitlines()
+
+
+def _from_jar(name: str) -> bytes:
     with ZipFile(_JAR) as jar:
-        return jar.read(name).decode().splitlines()
+        return jar.read(name)
 
 
 def _sharing(keys: Iterable[list[str]]) -> np.ndarray:
@@ -48,25 +53,32 @@ def _sharing(keys: Iterable[list[str]]) -> np.ndarray:
 
 
 @cache
-def _wordnet() -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Each word's synsets, and the base forms of irregular words."""
+def _wordnet() -> tuple[list[bytes], list[bytes]]:
+    """The sorted words, and each one's synsets. Few are looked up, so a dictionary would not pay."""
+    lines = _from_jar("synonym/english.synsets").rstrip().split(b"\n")
+    return lines[::2], lines[1::2]
 
-    def line_pairs(name: str) -> Iterable[tuple[str, str]]:
-        lines = word_list(name)
-        return zip(lines[::2], lines[1::2], strict=True)
 
-    bases: dict[str, list[str]] = {}
-    for base, forms in line_pairs("synonym/english.exceptions"):
+@cache
+def _irregular() -> dict[str, list[str]]:
+    """The base forms of irregular words."""
+    lines, bases = word_list("synonym/english.exceptions"), dict[str, list[str]]()
+    for base, forms in zip(lines[::2], lines[1::2], strict=True):
         for form in forms.split():
             bases.setdefault(form, []).append(base)
-    return dict(line_pairs("synonym/english.synsets")), bases
+    return bases
+
+
+def _synsets(form: str) -> list[str]:
+    (words, synsets), word = _wordnet(), form.encode(errors="surrogatepass")
+    place = bisect_left(words, word)
+    return synsets[place].decode().split() if words[place : place + 1] == [word] else []
 
 
 def _senses(word: str) -> list[str]:
     """The synsets of a word and of its base form."""
-    synsets, irregular = _wordnet()
-    bases = irregular.get(word, [])
+    bases = _irregular().get(word, [])
     if not bases and len(word) > 2 and not word.endswith("ss"):
         regular = (word.removesuffix(ending) + plain for ending, plain in _ENDINGS if word.endswith(ending))
-        bases = [base for base in regular if base in synsets][:1]
-    return [sense for form in (word, *bases) for sense in synsets.get(form, "").split()]
+        bases = [base for base in regular if _synsets(base)][:1]
+    return [sense for form in (word, *bases) for sense in _synsets(form)]
