@@ -22,7 +22,7 @@ CUE_WIDTH = len(Kind) + _KINDS_OF_EVENT + 1 + _KINDS_OF_WORD + _LIKENESSES + WAV
 
 
 def speech_cues(recipe: Recipe, seconds: float, phrases: Sequence[Utterance], vectors: np.ndarray) -> np.ndarray:
-    """(whole seconds, CUE_WIDTH), given a unit vector for each phrase. The first cues are rules that know English only."""
+    """(whole seconds, CUE_WIDTH), given a unit vector for each phrase. The first cues know only English."""
     rows, transcript = max(math.ceil(seconds), 1), TimedText(recipe.speech)
     of_words = np.zeros((rows, len(Kind) + _KINDS_OF_EVENT))
     if recipe.language.lower().split("-")[0] == "en":
