@@ -64,7 +64,7 @@ class PairInput:
         return cls(
             words=tensor(words),
             types=tensor(pairs.type),
-            facts=tensor(np.stack(facts, 1)).float(),
+            facts=tensor(np.stack(facts, 1).astype(np.float32)),
             categories=tensor(categories).flatten(0, 1),
             amounts=torch.cat([tensor(pairs.types_between).log1p(), 3 * alike, 3 * alike.relu() ** 2], -1),
             shares_word=tensor(shares).float(),
