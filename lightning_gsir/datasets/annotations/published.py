@@ -45,7 +45,8 @@ def named_rows(file: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, dict
 
 def plain_cell(cell: str) -> str:
     """Without no-break spaces, or the `.0` that pandas puts after whole numbers."""
-    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(cell.split()))
+    cell = " ".join(cell.split())
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
 
 
 def _as_name(text: str) -> str:
