@@ -22,9 +22,12 @@ _GPU_TOKENS_AT_ONCE = 16_000
 def _attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Any, **options: Any) -> Any:
     """The usual attention. In decoding, all sentences query one copy of the prompts, and not one copy each."""
     usual = AttentionInterface()["sdpa"]
-    if len(key) == len(query):
+    shared = len(key) != len(query)
+    # T5's bias is zero towards the encoder. On a single key it has no effect, and its strides would rule out fusing.
+    if "position_bias" in options and (shared or key.shape[2] == 1):
+        options["position_bias"] = None
+    if not shared:
         return usual(module, query, key, value, mask, **options)
-    options |= {"position_bias": None} if "position_bias" in options else {}  # T5's is zero towards the encoder
     return usual(module, query.transpose(0, 2), key, value, mask.transpose(0, 2), **options)[0].transpose(0, 1), None
 
 
