@@ -34,11 +34,11 @@ ON_GPU = DEVICE.type == "cuda"
 PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed"}
 
 
-def write_youcook2(annotations, folder, videos):
+def write_youcook2(annotations, folder, videos, width=3072):
     """Some of the training and validation videos, in densecap's layout."""
     folder.mkdir()
     (folder / "yc2_duration_frame.csv").write_bytes((annotations / "yc2_duration_frame.csv").read_bytes())
-    noise = np.random.default_rng(0).random((2400, 3072), np.float32)
+    noise = np.random.default_rng(0).random((2400, width), np.float32)
     for split in "train", "val":
         name = f"yc2_{split}_anet_format.json"
         entries = list(json.loads((annotations / name).read_text()).items())
@@ -46,8 +46,8 @@ def write_youcook2(annotations, folder, videos):
         (folder / name).write_text(json.dumps(chosen))
         for video, entry in chosen.items():
             rows = noise[: int(2 * entry["duration"])] + Random(video).random()  # copies may not be in two splits
-            np.save(folder / f"{video[-11:]}_resnet.npy", rows[:, :2048])
-            np.save(folder / f"{video[-11:]}_bn.npy", rows[:, 2048:])
+            np.save(folder / f"{video[-11:]}_resnet.npy", rows[:, : width * 2 // 3])
+            np.save(folder / f"{video[-11:]}_bn.npy", rows[:, width * 2 // 3 :])
 
 
 def seconds(function, precision="fp32"):

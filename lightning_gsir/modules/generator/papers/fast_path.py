@@ -54,10 +54,13 @@ class FastPath:
         first = islice(chain.from_iterable(map(of_epoch, range(_MEASURED_EPOCHS))), _MEASURED_BATCHES)
         self.rooms = rooms_for([Room.needed_by(data.batch("train", share, answers=True)) for share in first], _ROOMS)
 
+    def room_for(self, needed: Room) -> Room | None:
+        return next((room for room in self.rooms if room.holds(needed)), None)
+
     def logits(self, batch: Procedures) -> Tensor:
         """They hold until the next call. The rare batch that fits no room is run eagerly."""
         needed = Room.needed_by(batch)
-        if (room := next((room for room in self.rooms if room.holds(needed)), None)) is None:
+        if (room := self.room_for(needed)) is None:
             return self.network(Arrangement.of(batch))
         padded = Arrangement.of(batch, room)
         if len(self.rooms) > 1:  # so that one compilation serves all rooms
