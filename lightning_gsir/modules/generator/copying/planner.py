@@ -145,7 +145,7 @@ def _time_features(batch: Procedures) -> Tensor:
     ]
     counted += [np.log(steps) - 2, np.log1p(listed) - 2, np.log1p(listed / steps)]
     place, count, index, rest = (
-        on_device(np.stack(counted, 1), batch.times).to(batch.times.dtype).split([1, 1, 1, 7], 1)
+        on_device(np.stack(counted, 1).astype(np.float32), batch.times).to(batch.times.dtype).split([1, 1, 1, 7], 1)
     )
     waves = torch.arange(1, 5, device=place.device) * math.pi
     length = (batch.times.diff() * count + 0.05).log()
