@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-_RESAMPLES = 10_000
+_RESAMPLES, _AT_ONCE = 10_000, 50
 
 
 def paired_interval(
@@ -17,10 +17,9 @@ def paired_interval(
     if ours.keys() != theirs.keys() or len(ours) < 2:
         return None
     parts = np.array([[*ours[name], *theirs[name]] for name in sorted(ours)], dtype=float)
-    random = np.random.default_rng(0)
-    sums = np.array(
-        [parts.sum(0), *(parts[random.integers(len(parts), size=len(parts))].sum(0) for _ in range(_RESAMPLES))]
-    )
+    random, columns = np.random.default_rng(0), parts.T.copy()
+    drawn = (random.integers(len(parts), size=(_AT_ONCE, len(parts))) for _ in range(_RESAMPLES // _AT_ONCE))
+    sums = np.vstack([parts.sum(0), *(columns.take(recipes, axis=1).sum(2).T for recipes in drawn)])
     scores = sums[:, ::2] / np.maximum(sums[:, 1::2], 1e-12)
     differences = scores[:, 0] - scores[:, 1]
     low, high = np.percentile(differences[1:], [2.5, 97.5])
