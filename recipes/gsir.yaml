@@ -1,6 +1,6 @@
 # Our retriever beside the paper's, at its published and at tuned settings
 title: Retrieval of the state after a change
-scores: [r1, r5, r10, medr]
+scores: [r1, r5, r10, medr, within_r1]
 folds: 10
 seeds: [0, 1, 2]
 against: the paper's, tuned
