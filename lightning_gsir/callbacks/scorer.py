@@ -122,9 +122,9 @@ class Scorer(Callback):
         module, recipes, parts = self.module, data.recipes(split), {}
         batches = in_batches([p for p in positions if data.has_loss(recipes[p])], data.batch_size)
         for batch_positions in batches[trainer.global_rank :: trainer.world_size]:
-            batch = data.batch(split, Share(batch_positions), answers=True).to(module.device)
-            # Outside inference mode, as `predict_step` is.
-            with torch.inference_mode(False), torch.no_grad(), trainer.precision_plugin.val_step_context():
-                parts[batch_positions[0]] = float(module.batch_loss(batch)), module.loss_terms(batch)
+            with torch.inference_mode(False), torch.no_grad():  # as in `predict_step`
+                batch = data.batch(split, Share(batch_positions), answers=True).to(module.device)
+                with trainer.precision_plugin.val_step_context():
+                    parts[batch_positions[0]] = float(module.batch_loss(batch)), module.loss_terms(batch)
         losses, terms = torch.tensor(sorted(from_all_processes(trainer, parts).values()), dtype=torch.float64).T
         return float(losses @ terms / terms.sum())
