@@ -8,6 +8,6 @@ data:
     batch_size: 2
     holdout: 0.1
 trainer:
-  max_epochs: 20
+  max_epochs: 10
   check_val_every_n_epoch: 5
   gradient_clip_val: 1.0

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool1d
+from torch.nn.functional import adaptive_avg_pool2d
 
 ROWS_A_STEP = 12
 _MOST_CELLS = 2_000_000  # steps times rows
@@ -45,5 +45,6 @@ def rows_for(steps: int, wanted: float, frames: int | None = None) -> int:
 
 
 def in_rows(frames: np.ndarray, rows: int) -> Tensor:
-    """(..., frames) to (..., rows), each row the mean of the frames that it overlaps."""
-    return adaptive_avg_pool1d(torch.from_numpy(frames), rows)
+    """(channels, frames) to (channels, rows), each row the mean of the frames that it overlaps."""
+    channels_last = torch.from_numpy(frames).T[None, None].permute(0, 3, 1, 2)  # which pools many times as fast
+    return adaptive_avg_pool2d(channels_last, (1, rows))[0, :, 0]

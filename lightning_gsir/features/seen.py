@@ -3,6 +3,7 @@
 The constants were chosen for SigLIP, on training photos of YouCook2.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class FrameJudge:
         be closest of all to a step whose words it has.
         """
         frames = _unit(frames)
-        usual = logsumexp(_SCALE * frames @ self._common.T, axis=1) - np.log(len(self._common))
+        usual = logsumexp(_SCALE * frames @ self._common.T, axis=1) - math.log(len(self._common))
         odds = _SCALE * self._encode(steps) @ frames.T - usual
         odds -= self.cards(frames) * (odds - _WORST).clip(min=0)
         return (odds - _SETTING_WEIGHT * _strangeness(odds, frames)).clip(min=_WORST).astype(np.float32)

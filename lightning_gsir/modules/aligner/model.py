@@ -77,7 +77,8 @@ class Aligner(RecipeModule[AlignmentBatch]):
         return torch.stack(losses).mean().float().to(self.device)
 
     def predict(self, batch: AlignmentBatch) -> list[Aligned]:
-        with_control = self.network is not None and self.spec.works_untrained
+        reported = self._trainer is not None and self.trainer.state.fn in ("validate", "test")
+        with_control = reported and self.network is not None and self.spec.works_untrained
         return [Aligned(self.align(c), self.align(c, trained=False) if with_control else None) for c in batch.clues]
 
     def align(self, clues: Clues, trained: bool = True) -> list[Step]:

@@ -44,11 +44,19 @@ class _Layer(nn.Module):
         """(steps, rows, width)"""
         reach, rows = self.dilation, cells.shape[1]
         padded = F.pad(F.relu(cells), (0, 0, reach, reach))
-        along = self.along(torch.cat([padded[:, at : at + rows] for at in (0, reach, 2 * reach)], -1))
+        along = _side_by_side(self.along, *(padded[:, at : at + rows] for at in (0, reach, 2 * reach)))
         along = F.relu(along) * F.dropout(torch.ones_like(along[:, :1]), self.dropout, self.training)
         padded = F.pad(along, (0, 0, 0, 0, 1, 1))
-        others = padded[:-2] - padded[2:], along.amax(0).expand_as(along)
-        return cells + self.across(torch.cat([along, *others], -1))
+        return cells + _side_by_side(self.across, along, padded[:-2] - padded[2:], along.amax(0))
+
+
+def _side_by_side(layer: nn.Linear, first: Tensor, *others: Tensor) -> Tensor:
+    """`layer` of the parts joined along their channels. Joining them would take longer than the layer itself."""
+    weights = layer.weight.chunk(1 + len(others), dim=1)
+    total = F.linear(first, weights[0], layer.bias)
+    for part, weight in zip(others, weights[1:], strict=True):
+        total += F.linear(part, weight)
+    return total
 
 
 class AlignmentNetwork(nn.Module):
