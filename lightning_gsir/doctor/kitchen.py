@@ -18,6 +18,8 @@ def write_kitchen(folder: Path) -> None:
     recipes[_TRAINING] = _beginning(recipes[_TRAINING], _FEW_STEPS)
     for index, recipe in enumerate(recipes):
         recipe.split = "train" if index < _TRAINING else "test"
+        for step, change in zip(recipe.steps, recipe.changes, strict=True):
+            step.label = change.action  # without classes, MS-TCN scores 0 on any device
     write_json_lines(folder / "recipes.jsonl", [recipe.record() for recipe in recipes])
 
 

@@ -1,6 +1,7 @@
 """One short run of a config: its first loss and gradient, some training, and a test."""
 
 from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -14,13 +15,13 @@ from torch import Tensor, nn
 
 from lightning_gsir.doctor.rows import Variant
 from lightning_gsir.options import options_of
-from lightning_gsir.registry import DATA_MODULES
+from lightning_gsir.registry import DATA_MODULES, MODULES
 from lightning_gsir.training.configs import Config, read_config
 from lightning_gsir.training.lightning_cli import Setup
 
 # A config's options are lowered to these. A head stays 64 wide, so a GPU takes the kernels that it takes at full size.
 _AT_MOST = {"width": 128, "heads": 2, "layers": 1, "frozen_layers": 0, "members": 1, "scorers": 1}
-_AT_MOST |= {"samples": 8, "references": 16}
+_AT_MOST |= {"stages": 2, "samples": 8}
 _LEAST_LEARNING_RATE = 2e-3
 _UPDATES, _FEWEST_UPDATES, _TRAINING_SECONDS = 40, 4, 10  # the reference trains for so many, unless that takes too long
 _LOSS_SCALE = 128  # for 16-mixed; from torch's 65,536, a short run would skip many of its updates as overflows
@@ -71,7 +72,8 @@ def run_trial(name: str, variant: Variant, kitchen: Path, scratch: Path, referen
 
 
 def _shrunk(config: Config, kitchen: Path, scratch: Path) -> Config:
-    own = config["model"].get("init_args", {})
+    parameters = signature(MODULES[config["model"]["class_path"]]).parameters.values()
+    own = {p.name: p.default for p in parameters if p.default is not p.empty} | config["model"].get("init_args", {})
     model: dict[str, Any] = {name: min(own[name], most) for name, most in _AT_MOST.items() if own.get(name)}
     if "learning_rate" in own:
         model |= {"learning_rate": max(own["learning_rate"], _LEAST_LEARNING_RATE), "warmup": 0, "schedule": "constant"}
