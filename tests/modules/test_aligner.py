@@ -77,12 +77,12 @@ def test_words_are_found_where_they_are_said_in_any_form_and_script():
 
 
 def narrated(number, split=None, shuffled=False):
-    """Chat, then each step is said and done. One more step is only in the text."""
+    """Chat, then each step is named and its work goes on in silence. One more step is only in the text."""
     random, now, steps, speech = Random(number), 0, [], []
     for text in random.sample(list(SAID), 3):
         speech.append({"text": "my sister loves this music", "start": now, "end": (now := now + random.randint(4, 30))})
         speech.append({"text": SAID[text], "start": now, "end": now + 7})
-        steps.append({"text": text, "start": now, "end": (now := now + 8)})
+        steps.append({"text": text, "start": now, "end": (now := now + 16)})
     steps.insert(1, {"text": NEVER_SAID})
     return {
         "id": str(number),
@@ -106,6 +106,7 @@ def test_untrained_from_speech_with_no_training_recipes(lightning):
     assert scores["step_recall"] == scores["not_shown_recall"] == 100 and scores["equal_cuts/step_recall"] < 50
     predicted = open_corpus("run/predictions.jsonl").recipes
     assert [s.text for s in predicted[0].steps] == [s["text"] for s in narrated(0)["steps"]]
+    assert [s.start for s in predicted[0].steps] == pytest.approx([s.get("start") for s in narrated(0)["steps"]], abs=1)
     assert predicted[0].steps[1].model_dump(exclude_defaults=True).keys() == {"text", "confidence"}
     scored = lightning("score", "run", "--references", data, "--json").json
     assert scored["mean_iou"] == scores["mean_iou"] and "cider" not in scored
