@@ -55,6 +55,21 @@ def test_the_crf_puts_no_float64_on_a_device():
         assert len(crf.viterbi(*scores)) == 4 and crf.entity_probabilities(*scores, 0.01)
 
 
+@pytest.mark.parametrize("config", ["gsir", "procedure", "structure_aware", "segmenter", "aligner"])
+def test_training_sends_no_float64_to_the_device(config, small_demo, monkeypatch):
+    """numpy's floats are float64 unless told otherwise."""
+
+    def to(tensor, *args, real=torch.Tensor.to, **kwargs):
+        moved = real(tensor, *args, **kwargs)
+        assert moved.dtype != torch.float64 or not any(isinstance(arg, torch.device) for arg in args)
+        return moved
+
+    monkeypatch.setattr(torch.Tensor, "to", to)
+    trainer = plain_trainer(max_steps=1, limit_val_batches=0, enable_checkpointing=False)
+    trainer.fit(*tiny_model_and_data(config, small_demo))
+    assert trainer.global_step == 1
+
+
 @pytest.mark.parametrize("config", TRAINABLE)
 def test_a_worker_gets_the_data_without_the_trainer(config, small_demo):
     class AsAWorker(Callback):
