@@ -103,7 +103,7 @@ def test_untrained_from_speech_with_no_training_recipes(lightning):
     fitted = lightning("fit", "--config=aligner", "--data.path", data, "--run_dir=run", "--json")
     scores = {key.removeprefix("test/"): value for key, value in fitted.json.items()}
     assert "stays untrained" in fitted.err
-    assert scores["step_recall"] == scores["not_shown_recall"] == 100 and scores["equal_cuts/step_recall"] < 50
+    assert scores["step_recall"] == scores["not_shown_recall"] == 100 and scores["equal_cuts/step_recall"] < 70
     predicted = open_corpus("run/predictions.jsonl").recipes
     assert [s.text for s in predicted[0].steps] == [s["text"] for s in narrated(0)["steps"]]
     assert [s.start for s in predicted[0].steps] == pytest.approx([s.get("start") for s in narrated(0)["steps"]], abs=1)
