@@ -30,7 +30,7 @@ def check_early(args: argparse.Namespace) -> None:
 def recipe_result(recipe: Recipe, out: Path) -> Result:
     from lightning_gsir.reports.recipe_page import PAGE_FILE, UNTOLD, when
 
-    columns = {
+    columns: dict[str, list[str]] = {
         "#": [str(number + 1) for number in range(len(recipe.steps))],
         "time": [when(step) for step in recipe.steps],
         "sure": ["" if step.confidence is None else f"{step.confidence:.0%}" for step in recipe.steps],

@@ -135,6 +135,7 @@ def _serve(connection: Any, kitchen: Path, threads: int, prepare: Callable[[], N
     constants.HF_HUB_OFFLINE = True  # in case it was imported before the variable was set
     with suppress(EOFError):
         while True:
-            for row in check_config(*connection.recv(), kitchen):
+            name, variants = connection.recv()
+            for row in check_config(name, variants, kitchen):
                 connection.send(row)
             connection.send(None)

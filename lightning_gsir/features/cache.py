@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from lightning_gsir.features.encoder_identity import LOCAL_WEIGHTS, encoder_identity
 from lightning_gsir.features.format1 import format1_blocks, format1_folder, take_over
-from lightning_gsir.features.names import LOCAL_WEIGHTS, encoder_identity
 from lightning_gsir.files import atomic, cache_folder, read_json, write_json
 from lightning_gsir.identity import content_identity, digest
 from lightning_gsir.video.frames import video_duration

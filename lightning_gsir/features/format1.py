@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from lightning_gsir.features.names import defining_files
+from lightning_gsir.features.encoder_identity import defining_files
 from lightning_gsir.files import read_json
 from lightning_gsir.identity import digest, file_identity
 from lightning_gsir.video.container import opened

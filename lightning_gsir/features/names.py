@@ -1,16 +1,14 @@
 """Encoders by name."""
 
-import inspect
 import re
 from pathlib import Path
 
 from lightning_gsir.features.encoder import Encoder
-from lightning_gsir.files import read_json, visible_files
-from lightning_gsir.identity import content_identity, digest
+from lightning_gsir.features.encoder_identity import LOCAL_WEIGHTS
+from lightning_gsir.files import read_json
 from lightning_gsir.registry import ENCODERS
 
-TIMM = "timm/"
-LOCAL_WEIGHTS, HUB = "local-dir:", "hf-hub:"
+TIMM, HUB = "timm/", "hf-hub:"
 # Other names of the form OWNER/NAME may only say where stored features came from, so they need `hf-hub:` to be run.
 _WELL_KNOWN = re.compile(r"(google/siglip|openai/clip-|laion/CLIP-|facebook/metaclip)[\w.-]*")
 
@@ -32,22 +30,6 @@ def canonical_name(name: str) -> str:
 def can_run(name: str) -> bool:
     """False for a canonical name that only says where stored features came from."""
     return name.startswith((TIMM, LOCAL_WEIGHTS, HUB)) or name in list(ENCODERS) or _is_for_transformers(name)
-
-
-def defining_files(name: str) -> list[Path]:
-    """What can change under one name: local weights, or the file that defines a plugin's encoder."""
-    files = []
-    if name.startswith(LOCAL_WEIGHTS):
-        files = visible_files(Path(name.removeprefix(LOCAL_WEIGHTS)))
-    elif name not in ENCODERS.built_in and name in list(ENCODERS):
-        files = [Path(inspect.getfile(ENCODERS[name].preprocess))]
-    return [file for file in files if file.is_file()]
-
-
-def encoder_identity(name: str, cache: Path | None = None) -> str:
-    """Changes with the content of the encoder's files, but not with their place."""
-    contents = {file.name: content_identity(file, cache) for file in defining_files(name)}
-    return digest(contents) if name.startswith(LOCAL_WEIGHTS) else digest(name, *contents.values())
 
 
 def reads_text(name: str) -> bool:

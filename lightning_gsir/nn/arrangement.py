@@ -83,7 +83,7 @@ class Arrangement:
         for lengths, count, rows, _ in tables:
             arrays += [_filled(lengths, count), _filled(owners(lengths), rows, count), _filled(counting(lengths), rows)]
         whole = on_device(np.concatenate(arrays), batch.tokens)  # one transfer, where each takes longer than its bytes
-        sent = iter(torch.split_with_sizes_copy(whole, [len(array) for array in arrays]) or ())
+        sent = iter(torch.ops.aten.split_with_sizes_copy(whole, [len(array) for array in arrays]))
         places = [Places(next(sent), next(sent), next(sent), longest) for *_, longest in tables]
         contents = (batch.pictures, room.pictures), (batch.tokens, room.tokens), (batch.names, room.name_tokens)
         pictures, tokens, names = (

@@ -52,8 +52,8 @@ class Places:
     @staticmethod
     def of(lengths: np.ndarray, like: Tensor) -> "Places":
         """Sequences that follow each other."""
-        arrays = lengths, owners(lengths), counting(lengths)
-        return Places(*(on_device(array, like) for array in arrays), longest=int(lengths.max(initial=1)))
+        own, owner, slot = (on_device(array, like) for array in (lengths, owners(lengths), counting(lengths)))
+        return Places(own, owner, slot, int(lengths.max(initial=1)))
 
     @staticmethod
     def even(count: int, length: int, like: Tensor) -> "Places":

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from torch import distributed
 
@@ -20,7 +21,7 @@ def together(processes: int) -> Iterator[None]:
     if processes == 1 or not distributed.is_initialized():
         yield
         return
-    patient = distributed.new_group(timeout=LONGEST_WAIT)
+    patient: Any = distributed.new_group(timeout=LONGEST_WAIT)
     faults: list[UserError | OSError | None] = [None] * processes
     own = None
     try:

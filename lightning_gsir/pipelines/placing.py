@@ -36,8 +36,8 @@ def recipe_in(video: Recipe, text: str | Path | Recipe) -> Recipe:
     recipe = as_recipe(text)
     if not recipe.steps or not all(step.text for step in recipe.steps):
         raise UserError(f"Recipe '{recipe.id}' lacks the text of its steps, which are to be found in the video.")
-    fields = {"id": video.id, "video": video.video, "duration": video.duration, "features": None, "speech": []}
-    recipe = recipe.model_copy(update=fields, deep=True)
+    of_video = {"id": video.id, "video": video.video, "duration": video.duration}
+    recipe = recipe.model_copy(update={**of_video, "features": None, "speech": []}, deep=True)
     for step in recipe.steps:
         step.start = step.end = step.image = None
     return recipe

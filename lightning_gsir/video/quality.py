@@ -31,7 +31,7 @@ def _measures(frame: Image.Image) -> tuple[float, float, float]:
     grey = frame.convert("L")
     grey = grey.reduce(max(round(min(grey.size) / _SIDE), 1))
     one_shade = np.convolve(grey.histogram(), np.ones(2 * _SAME_SHADE + 1)).max() / (grey.width * grey.height)
-    return one_shade, _detail(grey) / (_detail(grey.reduce(4)) + 1), float(np.std(grey))
+    return one_shade, _detail(grey) / (_detail(grey.reduce(4)) + 1), float(np.asarray(grey).std())
 
 
 def _detail(grey: Image.Image) -> float:

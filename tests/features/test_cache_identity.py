@@ -14,7 +14,7 @@ from PIL import Image
 from videos import write_hdr, write_numbered, write_with_sound
 
 from lightning_gsir.features.cache import FeatureCache
-from lightning_gsir.features.names import encoder_identity
+from lightning_gsir.features.encoder_identity import encoder_identity
 from lightning_gsir.features.store import FeatureStore
 from lightning_gsir.schema import Features, Recipe, Step
 

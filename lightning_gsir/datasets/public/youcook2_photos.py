@@ -59,7 +59,7 @@ class JapanesePhotos(DataSet):
             "nlab-mpg/YouCook2-JP", "8d64d7cc72602ba9fb5aa0e1c3fbc50953d57569", ["youcookii_translations_ja_train.json"]
         ),
     )
-    tasks = Photos.tasks
+    tasks: tuple[str, ...] = Photos.tasks
     megabytes = Photos.megabytes
     authors = f"Translations from Hideki Nakayama, The University of Tokyo; YouCook2 by {Photos.authors}"
     licence = f"MIT for the translations. {Photos.licence}"
@@ -78,7 +78,7 @@ class JapanesePhotos(DataSet):
 
 
 class PhotoChanges(DataSet):
-    tasks = ("retrieval",)
+    tasks: tuple[str, ...] = ("retrieval",)
     megabytes, authors, licence, citation = Photos.megabytes, Photos.authors, Photos.licence, youcook2.CITATION
     notes = (
         "Built from youcook2_photos: a step's sentence is the action, and the previous photo the before picture.\n"
