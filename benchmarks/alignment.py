@@ -10,6 +10,7 @@ import numpy as np
 from rich.console import Console
 
 from benchmarks._slide_shows import FPS, picture, slide_show
+from lightning_gsir.cli.process import tune_process
 from lightning_gsir.cli.result import table
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
@@ -92,6 +93,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=3, help="shows of each recipe; with 0, only the time is measured")
     parser.add_argument("--moving", action="store_true", help="shake, turn and blur the photos anew in every frame")
     args = parser.parse_args()
+    tune_process()  # as every command does
 
     with tempfile.TemporaryDirectory() as scratch:
         if args.seeds:
