@@ -13,6 +13,7 @@ from tiny import plain_trainer, tiny_options
 from lightning_gsir import NarratedGenerator, ProcedureData, Recipe, SegmentData, UserError, Utterance, load
 from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
+from lightning_gsir.features.speech_cues import CUE_WIDTH
 from lightning_gsir.features.speech_rows import TIMELINE_WIDTH, in_shares
 from lightning_gsir.modules.checkpoint import Checkpoint
 from lightning_gsir.modules.generator.consensus import agreement
@@ -124,7 +125,7 @@ def test_a_language_that_the_model_cannot_spell_is_refused(lightning, small_demo
 
 
 @pytest.mark.parametrize("pictures", [False, True])
-@pytest.mark.parametrize(("config", "width"), [("segmenter", TIMELINE_WIDTH), ("structure_aware", 384)])
+@pytest.mark.parametrize(("config", "width"), [("segmenter", TIMELINE_WIDTH + CUE_WIDTH), ("structure_aware", 384)])
 def test_other_models_take_speech_as_rows(lightning, small_demo, tmp_path, config, width, pictures):
     said = narrated(small_demo, tmp_path / "said", pictures)
     scores = lightning("fit", *tiny_options(config), "--data.path", said, "--run_dir", "run", "--json").json
