@@ -52,7 +52,7 @@ def main(run, path, folder):
     finder, recipes = load(run, "cpu"), open_corpus(path).recipes
     test, train = ([recipe for recipe in recipes if recipe.split == split] for split in ("test", "train"))
     answers, others, rows = after_pictures(finder, test), after_pictures(finder, train)[:1_000], []
-    for queries, size in (1, 100), (QUERIES, 1_000), (1, LARGEST), (QUERIES, LARGEST):
+    for queries, size in (QUERIES, LARGEST), (1, LARGEST), (QUERIES, 1_000), (1, 100):  # the peak is the first's
         gallery, asked = write_gallery(folder / f"{size}.npy", answers, others, size), list(repeated(test, queries))
         started = time.process_time()
         seconds = seconds_of(lambda: finder.search(asked, gallery))  # noqa: B023
@@ -60,6 +60,7 @@ def main(run, path, folder):
         rows.append((sum(len(r.changes) for r in asked), size, seconds, time.process_time() - started, peak))
     Console().print(table("search", ["queries", "gallery", "s", "processor s", "peak of the process, MB"], rows))
 
+    gallery = folder / f"{LARGEST}.npy"
     staged = finder.search(test, gallery, top=1).pictures[:, 0]
     with patch("lightning_gsir.modules.retriever.base.LARGE_GALLERY", LARGEST):
         exact = finder.search(test, gallery, top=1).pictures[:, 0]

@@ -12,6 +12,7 @@ Similarity = Callable[[Tensor, Tensor], Tensor]
 RECALL_AT = (1, 5, 10)
 _TIE = 2e-6  # closer scores differ only by rounding, which varies with a vector's place in a matrix product
 _QUERIES_AT_ONCE, _PICTURES_AT_ONCE, _GROUP = 512, 1024, 64
+_ROUGH_AT_ONCE = 128  # queries, each of which holds a score for every picture of a large gallery
 
 
 def dot(queries: Tensor, pictures: Tensor) -> Tensor:
@@ -53,7 +54,9 @@ def rank_in_two_stages(
 
     An answer that is not among them keeps its place by the dot product.
     """
-    rough_ranks, found = rank(rough, gallery, answers, F.linear, candidates)
+    parts = zip(rough.split(_ROUGH_AT_ONCE), answers.split(_ROUGH_AT_ONCE), strict=True)
+    ranked = (rank(some, gallery, their_answers, F.linear, candidates) for some, their_answers in parts)
+    rough_ranks, found = map(torch.cat, zip(*ranked, strict=True))
     scores = candidate_scores(queries, gallery, found, similarity)
     is_answer = found == answers[:, None]
     true = scores.where(is_answer, 0).sum(1, keepdim=True)
