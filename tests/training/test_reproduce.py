@@ -87,7 +87,7 @@ def test_the_packaged_experiments_are_sound(lightning, name, monkeypatch):
     """Every row's options reach its model and data module. Training them is left out."""
     assert all(find(row.config).is_file() for row in Experiment.read(name).rows if row.config)
 
-    def stop(cell):
+    def stop(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("lightning_gsir.training.reproduce._run", stop)
