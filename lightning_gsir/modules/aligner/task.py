@@ -19,9 +19,11 @@ class Alignment(Task):
     tables = "generated_recipes", "structures"
 
     def applies(self, predictions: list[Recipe], gold: list[Recipe]) -> bool:
-        """They have the references' own steps, with times."""
+        """They have the references' own steps, with times. With several references, no steps are the given ones."""
         pairs = [(own, true) for own, true in zip(predictions, gold, strict=True) if own.steps]
-        same_steps = all(_texts(own) == _texts(true) and all(_texts(own)) for own, true in pairs)
+        same_steps = all(
+            _texts(own) == _texts(true) and all(_texts(own)) and not true.references for own, true in pairs
+        )
         return same_steps and all(any(spans(recipe.steps) for recipe in side) for side in (predictions, gold))
 
     def claims(self, predictions: list[Recipe]) -> bool:
