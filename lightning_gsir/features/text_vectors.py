@@ -17,11 +17,13 @@ from lightning_gsir.registry import ENCODERS
 @lru_cache(maxsize=1)  # so that a retriever loads it once for all its queries
 def load_text_encoder(name: str) -> Any:
     """The text side of a picture encoder, or else the sentence encoder of that name."""
-    if reads_text(name):
-        return load_encoder(name)
-    if name in list(ENCODERS) or name.startswith("timm/"):
+    _require_text_side(name)
+    return load_encoder(name) if reads_text(name) else SentenceEncoder(name)
+
+
+def _require_text_side(name: str) -> None:
+    if (name in list(ENCODERS) or name.startswith("timm/")) and not reads_text(name):
         raise UserError(f"The encoder '{name}' reads no text. Name one that does, such as siglip2, or `auto`.")
-    return SentenceEncoder(name)
 
 
 class TextVectors:
@@ -29,6 +31,7 @@ class TextVectors:
 
     def __init__(self, encoder: str, cache: Path | None = None) -> None:
         self.encoder, self._cache = canonical_name(encoder), cache
+        _require_text_side(self.encoder)  # or the cache would give the width of its pictures' features
         self._known: dict[str, np.ndarray] = {}
 
     @property

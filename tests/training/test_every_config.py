@@ -107,7 +107,7 @@ def test_lightnings_own_launcher_makes_one_run_and_prints_once(runs, tmp_path):
 @pytest.mark.parametrize("name", ["gsir", "structure_aware", "flow_graph", "segmenter"])
 def test_the_report_opens_offline(lightning, runs, browser, name):
     page = browser(lightning("report", runs / name, "--out", "page.html", "--json").json["page"])
-    assert "synthetic" in page.inner_text("h2") and page.locator("svg[aria-label='train/loss']").count() == 1
+    assert "synthetic" in page.inner_text("h2") and page.locator("figure.plot svg").count() == 1
     assert page.locator("section").count() >= 2
     assert page.locator("section svg" if name == "flow_graph" else "section img").count() >= 2
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
