@@ -66,7 +66,7 @@ def peak_flops(precision):
 
 
 def training_flops(module, batches):
-    with FlopCounterMode(display=False) as counter, torch.autocast(DEVICE.type, torch.bfloat16):
+    with FlopCounterMode(display=False) as counter:
         for batch in batches:
             module.train().loss(batch.to(DEVICE)).backward()
     return counter.get_total_flops()
