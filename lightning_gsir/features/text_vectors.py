@@ -9,7 +9,7 @@ import numpy as np
 
 from lightning_gsir.errors import UserError
 from lightning_gsir.features.cache import FeatureCache
-from lightning_gsir.features.names import canonical_name, load_encoder, reads_text
+from lightning_gsir.features.names import TIMM, canonical_name, load_encoder, reads_text
 from lightning_gsir.features.sentences import SentenceEncoder
 from lightning_gsir.registry import ENCODERS
 
@@ -17,13 +17,7 @@ from lightning_gsir.registry import ENCODERS
 @lru_cache(maxsize=1)  # so that a retriever loads it once for all its queries
 def load_text_encoder(name: str) -> Any:
     """The text side of a picture encoder, or else the sentence encoder of that name."""
-    _require_text_side(name)
     return load_encoder(name) if reads_text(name) else SentenceEncoder(name)
-
-
-def _require_text_side(name: str) -> None:
-    if (name in list(ENCODERS) or name.startswith("timm/")) and not reads_text(name):
-        raise UserError(f"The encoder '{name}' reads no text. Name one that does, such as siglip2, or `auto`.")
 
 
 class TextVectors:
@@ -31,7 +25,11 @@ class TextVectors:
 
     def __init__(self, encoder: str, cache: Path | None = None) -> None:
         self.encoder, self._cache = canonical_name(encoder), cache
-        _require_text_side(self.encoder)  # or the cache would give the width of its pictures' features
+        # Before `width`, for which the cache would give that of the pictures' features.
+        if (self.encoder in list(ENCODERS) or self.encoder.startswith(TIMM)) and not reads_text(self.encoder):
+            raise UserError(
+                f"The encoder '{self.encoder}' reads no text. Name one that does, such as siglip2, or `auto`."
+            )
         self._known: dict[str, np.ndarray] = {}
 
     @property

@@ -78,7 +78,7 @@ class JapanesePhotos(DataSet):
 
 
 class PhotoChanges(DataSet):
-    tasks: tuple[str, ...] = ("retrieval",)
+    tasks = ("retrieval",)
     megabytes, authors, licence, citation = Photos.megabytes, Photos.authors, Photos.licence, youcook2.CITATION
     notes = (
         "Built from youcook2_photos: a step's sentence is the action, and the previous photo the before picture.\n"
