@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# Two test processes, with a thread each
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test check bench install
+.PHONY: demo test test-all check bench install
 
 demo: $(INSTALLED)  ## train and test our retriever on the synthetic demo kitchen
 	$(BIN)/lightning fit --config configs/gsir.yaml
 
-test: $(INSTALLED)  ## two test processes, with a thread each
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+test: $(INSTALLED)  ## all but the tests marked slow
+	$(PYTEST) -m "not slow"
+
+test-all: $(INSTALLED)
+	$(PYTEST)
 
 check: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -23,5 +28,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@

@@ -10,6 +10,7 @@ from language_models import write_language_models
 from tiny import forget_plugins
 
 from lightning_gsir.cli.main import main
+from lightning_gsir.files import cache_folder
 
 ROOT = Path(__file__).parent.parent
 
@@ -23,7 +24,9 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         user_cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
         patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(user_cache / "huggingface")))
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        own = tmp_path_factory.getbasetemp()
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own  # so that the demo is rendered once
+        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("LIGHTNING_GSIR_MIRROR", str(tmp_path_factory.mktemp("no_mirror")))  # so nothing is fetched
         write_language_models()
@@ -93,3 +96,10 @@ def small_demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small_demo")
     write_demo(folder, recipes=20)
     return folder
+
+
+@pytest.fixture
+def quick_demo(small_demo, monkeypatch):
+    """The name `demo` stands for the small kitchen."""
+    folder = shutil.copytree(small_demo, cache_folder() / f"small-demo-{os.getpid()}", dirs_exist_ok=True)
+    monkeypatch.setattr("lightning_gsir.datasets.demo.demo_folder", lambda: folder)

@@ -2,14 +2,12 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 from tiny import TINY, tiny_options
 
 from lightning_gsir.cli.main import parse
-from lightning_gsir.files import cache_folder
 from lightning_gsir.training.configs import read_config
 from lightning_gsir.training.experiment import Experiment
 from lightning_gsir.training.lightning_cli import Setup
@@ -37,12 +35,6 @@ def check_options(words):
         Setup([read_config(name) for name in args.config], args.others)
     if args.command == "reproduce":
         Experiment.read(args.experiment)
-
-
-@pytest.fixture
-def quick_demo(small_demo, monkeypatch):
-    folder = shutil.copytree(small_demo, cache_folder() / "small-demo", dirs_exist_ok=True)
-    monkeypatch.setattr("lightning_gsir.datasets.demo.demo_folder", lambda: folder)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

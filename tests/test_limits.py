@@ -53,6 +53,7 @@ def test_a_full_disk_leaves_no_file(tmp_path):
     assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "size"),
     [(jobs.retriever, limits.CHANGES), (jobs.parser, limits.RECIPE_WORDS), (jobs.illustrate, limits.STEPS)],

@@ -5,13 +5,12 @@ import json
 import os
 import shutil
 import signal
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from forks import in_a_fork
 from toy import tiny_fit, toy_records, write_toy
 from videos import write_numbered
 
@@ -45,9 +44,7 @@ def data(tmp_path):
 
 
 def test_ctrl_c_within_a_save_exits_with_130_and_the_run_goes_on(lightning, data):
-    done = subprocess.run(
-        [sys.executable, "-c", INTERRUPTED_SAVE, *tiny_fit(data, "run")], capture_output=True, text=True
-    )
+    done = in_a_fork(INTERRUPTED_SAVE, *tiny_fit(data, "run"))
     assert done.returncode == 128 + signal.SIGINT and "disk" not in done.stderr and "Traceback" not in done.stderr
     lightning("fit", "--resume=true", "--run_dir=run")
     assert Run(Path("run")).finished

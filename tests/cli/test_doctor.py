@@ -87,6 +87,7 @@ def test_a_model_that_is_not_cached_is_named(kitchen, monkeypatch, tmp_path):
     assert (row.result, row.reason) == ("skipped", "nobody/nothing is not cached.")
 
 
+@pytest.mark.slow
 def test_a_crash_is_a_row_and_sets_the_exit_code(lightning):
     Path("crashing.py").write_text(
         "import multiprocessing, os\n"

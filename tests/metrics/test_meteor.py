@@ -31,6 +31,7 @@ def varied(rng):
     return " ".join(" ".join(edited[cut:] + edited[:cut]).split()), [" ".join(reference), *others]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("java"), reason="Java is not on the path")
 def test_equals_the_java_program_on_varied_sentences(monkeypatch):
     from pycocoevalcap.meteor.meteor import Meteor

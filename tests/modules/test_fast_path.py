@@ -40,7 +40,7 @@ def loss_and_gradients(model, batch):
     return loss, torch.autograd.grad(loss, list(model.parameters()), materialize_grads=True, allow_unused=True)
 
 
-@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("config", ["mart", *(pytest.param(name, marks=pytest.mark.slow) for name in CONFIGS[1:])])
 def test_one_graph_trains_on_every_size_and_one_decodes_with_the_eager_results(config, small_demo, compiler):
     fast, eager, data = pair(config, small_demo, "--data.batch_size=3", "--model.layers=2")
     fast.calibrate(data)

@@ -84,7 +84,7 @@ def test_no_id_leads_out_of_the_folder(lightning, media):
     assert len({path.name.lower() for path in paths}) == len(ids)
 
 
-@pytest.mark.parametrize("launcher", ["devices", "torchrun"])
+@pytest.mark.parametrize("launcher", ["devices", pytest.param("torchrun", marks=pytest.mark.slow)])
 def test_two_processes_give_the_same_features_each_computed_once(lightning, media, launcher):
     Path("counting.py").write_text(COUNTING_ENCODER)
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local_addr=127.0.0.1", "--nproc_per_node=2"]

@@ -41,8 +41,9 @@ def retriever(data, **options):
 @pytest.mark.parametrize("config", TRAINABLE)
 def test_fit_validate_test_and_predict_with_the_data_module_and_with_its_loaders(lightning, small_demo, config):
     outcomes = []
+    short = ["--data.text_positions=6"] * (read_config(config)["data"]["class_path"] == "procedure")
     for with_loaders in (False, True):
-        model, data = tiny_model_and_data(config, small_demo, "--data.batch_size=4")
+        model, data = tiny_model_and_data(config, small_demo, "--data.batch_size=4", *short)
         train, val, test, predict = [
             getattr(data, f"{split}_dataloader")() if with_loaders else data
             for split in ("train", "val", "test", "predict")

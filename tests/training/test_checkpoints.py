@@ -1,12 +1,11 @@
 import os
 import shutil
 import signal
-import subprocess
-import sys
 
 import pytest
 import torch
 import yaml
+from forks import in_a_fork
 from toy import tiny_fit, toy_records, write_toy
 
 from lightning_gsir.modules.checkpoint import Checkpoint
@@ -47,8 +46,8 @@ def edit(path, change):
 
 @pytest.mark.parametrize("saves", [0, 5])
 def test_a_run_killed_in_a_save_ends_like_an_unbroken_one(lightning, run, tmp_path, saves):
-    command = [sys.executable, "-c", KILLER, str(saves), *tiny_fit("data", "killed", *SCHEDULE, epochs=5)]
-    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    done = in_a_fork(KILLER, saves, *tiny_fit("data", "killed", *SCHEDULE, epochs=5))
+    assert done.returncode == -signal.SIGKILL
     killed = Run(tmp_path / "killed")
     assert not killed.finished and killed.last.is_file() == (saves > 0)
     lightning("fit", "--resume", "true", "--run_dir", "killed")

@@ -15,26 +15,32 @@ from lightning_gsir.datasets.corpus import write_corpus
 from lightning_gsir.datasets.open import open_corpus
 
 SCRIPT = Path(__file__).with_name("on_two_processes.py")
-CASES = {"auto": TRAINABLE, "ddp_spawn": ["procedure"]}
+QUICK = ["gsir", "procedure", "mart", "segmenter"]
+CASES = [
+    ("auto", QUICK),
+    pytest.param("auto", [name for name in TRAINABLE if name not in QUICK], marks=pytest.mark.slow),
+    pytest.param("ddp_spawn", ["procedure"], marks=pytest.mark.slow),
+]
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory, small_demo):
-    """Three test recipes do not divide among two processes."""
-    folder, recipes = tmp_path_factory.mktemp("ddp"), open_corpus(small_demo).recipes
-    recipes[-3].split = "test"
-    write_corpus(recipes, folder / "corpus")
-    for strategy, configs in CASES.items():
-        command = [sys.executable, SCRIPT, folder / "corpus", strategy, *configs]
-        environment = os.environ | {"PYTHONPATH": str(SCRIPT.parents[1])}
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900)
-        assert done.returncode == 0, done.stderr[-5000:]
-    return folder
+@pytest.mark.parametrize(("strategy", "configs"), CASES)
+def test_the_gradient_is_the_whole_batchs_and_each_recipe_is_scored_once(
+    small_demo, tmp_path, monkeypatch, subtests, strategy, configs
+):
+    monkeypatch.chdir(tmp_path)
+    recipes = open_corpus(small_demo).recipes
+    recipes[-3].split = "test"  # three test recipes do not divide among two processes
+    write_corpus(recipes, tmp_path / "corpus")
+    command = [sys.executable, SCRIPT, tmp_path / "corpus", strategy, *configs]
+    environment = os.environ | {"PYTHONPATH": str(SCRIPT.parents[1])}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stderr[-5000:]
+    for config in configs:
+        with subtests.test(config):
+            compare_with_one_process(config, strategy)
 
 
-@pytest.mark.parametrize(("strategy", "config"), [(name, config) for name in CASES for config in CASES[name]])
-def test_the_gradient_is_the_whole_batchs_and_each_recipe_is_scored_once(folder, monkeypatch, strategy, config):
-    monkeypatch.chdir(folder)
+def compare_with_one_process(config, strategy):
     run_path(str(SCRIPT))["run"](config, "corpus", "alone")
     alone, shared = (torch.load(f"{config}-{name}.pt") for name in ("alone", strategy))
     assert len(alone) == len(shared) == 4
@@ -47,6 +53,7 @@ def test_the_gradient_is_the_whole_batchs_and_each_recipe_is_scored_once(folder,
         assert len(ids) == 3 and sorted(first_ids + torch.load(f"{config}-auto-scores-1.pt")[1]) == sorted(ids)
 
 
+@pytest.mark.slow
 def test_the_command_line_spawns_too(lightning, tmp_path):
     alone = lightning(*tiny_fit(write_toy(tmp_path / "data"), "alone"), "--json").json
     options = ["--trainer.strategy=ddp_spawn", "--trainer.devices=2", "--trainer.accelerator=cpu", "--json"]

@@ -59,7 +59,6 @@ def runs(tmp_path_factory, small_demo):
     toy = tiny_fit(write_toy(folder / "toy"), "toy-run", *SAME_EXPERIMENT)
     tuned = tiny_fit(small_demo, "tuned", "--data.finetune=true", "--data.encoder=resnet18.a1_in1k", epochs=1)
     on_processes(1, [*fits, toy, [*tuned, "--trainer.limit_train_batches=1"]], folder, nodes=2)
-    on_processes(3, [["test", "--run_dir", name, "--out", f"{name}-on-3"] for name in TINY], folder)
     return folder
 
 
@@ -69,13 +68,24 @@ def test_every_config_and_module_is_covered():
     assert set(models.values()) >= MODULES.built_in
 
 
+def assert_same_results(tested, trained):
+    assert tested.metrics().items() <= trained.metrics().items()
+    assert tested.metrics()["synthetic"] and any(key.startswith("test/") for key in tested.metrics())
+    assert (tested.path / "predictions.jsonl").read_text() == (trained.path / "predictions.jsonl").read_text()
+
+
 @pytest.mark.parametrize("name", TINY)
-def test_one_two_and_three_processes_agree(lightning, runs, name):
-    lightning("test", "--run_dir", runs / name, "--out", runs / f"{name}-on-1")
-    on_1, on_2, on_3 = (Run(runs / f"{name}{suffix}") for suffix in ("-on-1", "", "-on-3"))
-    assert on_1.metrics() == on_3.metrics() and on_1.metrics().items() <= on_2.metrics().items()
-    assert on_1.metrics()["synthetic"] and any(key.startswith("test/") for key in on_1.metrics())
-    assert len({(run.path / "predictions.jsonl").read_text() for run in (on_1, on_2, on_3)}) == 1
+def test_one_process_agrees_with_two(lightning, runs, name):
+    lightning("test", "--run_dir", runs / name, "--out", "on-1")
+    assert_same_results(Run(Path("on-1")), Run(runs / name))
+
+
+@pytest.mark.slow
+def test_three_processes_agree_with_two(runs, subtests):
+    on_processes(3, [["test", "--run_dir", name, "--out", f"{name}-on-3"] for name in TINY], runs)
+    for name in TINY:
+        with subtests.test(name):
+            assert_same_results(Run(runs / f"{name}-on-3"), Run(runs / name))
 
 
 def test_two_nodes_train_the_same_weights_as_one(lightning, runs):
@@ -95,6 +105,7 @@ def test_an_encoder_is_fine_tuned_and_kept(lightning, runs):
     )
 
 
+@pytest.mark.slow
 def test_lightnings_own_launcher_makes_one_run_and_prints_once(runs, tmp_path):
     arguments = [word for word in tiny_fit(runs / "toy", "", epochs=1) if not word.startswith("--run_dir")]
     command = [sys.executable, "-m", "lightning_gsir", *arguments, "--trainer.devices=2", "--trainer.accelerator=cpu"]

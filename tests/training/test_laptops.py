@@ -86,6 +86,7 @@ def test_a_worker_gets_the_data_without_the_trainer(config, small_demo):
         plain_trainer(callbacks=[AsAWorker()]).fit(*tiny_model_and_data(config, small_demo))
 
 
+@pytest.mark.slow
 def test_a_spawned_worker_changes_no_weight(small_demo):
     def trained(workers):
         torch.manual_seed(0)

@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from forks import COMMAND, in_a_fork
 from PIL import Image
 from tiny import tiny_options
 from toy import TINY_RETRIEVER, tiny_fit, toy_records, write_toy
@@ -178,8 +177,7 @@ def test_a_moved_run_resumes_on_its_moved_corpus_and_keeps_its_best(lightning, d
 def test_a_run_that_is_still_training_is_not_resumed(lightning, data):
     lightning(*tiny_fit(data, "run"))
     with Run.claimed("run", "", resume=True):
-        command = [sys.executable, "-m", "lightning_gsir", "fit", "--resume=true", "--run_dir=run"]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = in_a_fork(COMMAND, "fit", "--resume=true", "--run_dir=run")
     assert done.returncode == 2 and "is still training" in done.stderr
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from forks import COMMAND, in_a_fork
 from tiny import tiny_options
 from toy import tiny_fit, write_toy
 
@@ -37,8 +38,8 @@ def data(tmp_path):
 
 
 def in_a_new_process(*arguments):
-    """Isolated, like the installed command, which does not look in the working folder by itself."""
-    return subprocess.run([sys.executable, "-I", "-m", "lightning_gsir", *arguments], capture_output=True, text=True)
+    """It does not look in the working folder by itself, and neither does the installed command."""
+    return in_a_fork(COMMAND, *arguments)
 
 
 def test_any_importable_class_trains_and_its_run_opens_once_its_module_is_named(lightning, data):
@@ -70,10 +71,9 @@ def test_a_scheduler_alone_steers_the_models_own_optimiser(lightning, data):
 
 
 def test_a_limit_of_one_batch_is_not_taken_for_all(lightning, data):
-    assert (
-        in_a_new_process(*tiny_fit(data, "run", "--data.batch_size=2", "--trainer.limit_train_batches=1")).returncode
-        == 0
-    )
+    """The fault depends on the order of imports, so no fork will do."""
+    arguments = tiny_fit(data, "run", "--data.batch_size=2", "--trainer.limit_train_batches=1")
+    subprocess.run([sys.executable, "-m", "lightning_gsir", *arguments], check=True)
     assert Checkpoint.read("run/checkpoints/last.ckpt").saved["global_step"] == 2
 
 

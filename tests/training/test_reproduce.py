@@ -76,6 +76,7 @@ def test_no_model_outlives_its_cell(reproduce, tmp_path, monkeypatch):
     assert earlier == [0, 0]
 
 
+@pytest.mark.slow
 def test_cells_side_by_side_give_the_same_table(reproduce, tmp_path):
     write_toy(tmp_path / "data")
     together, in_turn = reproduce("--jobs", 2).json, reproduce("--out", "in_turn").json
@@ -83,7 +84,7 @@ def test_cells_side_by_side_give_the_same_table(reproduce, tmp_path):
 
 
 @pytest.mark.parametrize("name", packaged("recipes"))
-def test_the_packaged_experiments_are_sound(lightning, name, monkeypatch):
+def test_the_packaged_experiments_are_sound(lightning, quick_demo, name, monkeypatch):
     """Every row's options reach its model and data module. Training them is left out."""
     assert all(find(row.config).is_file() for row in Experiment.read(name).rows if row.config)
 

@@ -1,10 +1,8 @@
 """Which weights are kept, and what is left, however training ends."""
 
-import subprocess
-import sys
-
 import pytest
 import torch
+from forks import in_a_fork
 from tiny import tiny_options
 from toy import tiny_fit, write_toy
 
@@ -47,8 +45,7 @@ def test_the_weights_that_scored_best_are_kept(lightning, tmp_path, monkeypatch,
 def test_a_terminated_run_fails_and_then_resumes_exactly_with_workers(lightning, tmp_path):
     options = ["--data.batch_size=2", "--data.num_workers=1"]
     lightning(*tiny_fit(write_toy(tmp_path / "data"), "whole", *options, epochs=4))
-    command = [sys.executable, "-c", SIGNALLER, *tiny_fit("data", "stopped", *options, epochs=4)]
-    stopped = subprocess.run(command, capture_output=True, text=True)
+    stopped = in_a_fork(SIGNALLER, *tiny_fit("data", "stopped", *options, epochs=4))
     assert stopped.returncode == 143 and "--resume true" in stopped.stderr
     lightning("fit", "--resume=true", "--run_dir=stopped")
     weights = (Checkpoint.read(Run(tmp_path / name).last).weights for name in ("whole", "stopped"))
