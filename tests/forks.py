@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 COMMAND = "import sys\nfrom lightning_gsir.cli.main import main\nsys.exit(main(sys.argv[1:]))"
 
 
-def in_a_fork(script, *arguments, **variables):
-    """Like `python -c script arguments`, with these environment variables added."""
+def in_a_fork(script, *arguments):
+    """Like `python -c script arguments`."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["lightning.pytorch.cli"])
     with TemporaryDirectory() as folder:
         outputs = Path(folder, "out"), Path(folder, "err")
-        process = context.Process(target=_run, args=(script, [*map(str, arguments)], os.environ | variables, outputs))
+        process = context.Process(target=_run, args=(script, [*map(str, arguments)], dict(os.environ), outputs))
         process.start()
         process.join(timeout=600)
         process.kill()

@@ -81,11 +81,14 @@ def test_one_process_agrees_with_two(lightning, runs, name):
 
 
 @pytest.mark.slow
-def test_three_processes_agree_with_two(runs, subtests):
+def test_three_processes_agree_with_one_and_two(lightning, runs, subtests):
     on_processes(3, [["test", "--run_dir", name, "--out", f"{name}-on-3"] for name in TINY], runs)
     for name in TINY:
         with subtests.test(name):
-            assert_same_results(Run(runs / f"{name}-on-3"), Run(runs / name))
+            lightning("test", "--run_dir", runs / name, "--out", f"{name}-on-1")
+            on_1, on_3 = Run(Path(f"{name}-on-1")), Run(runs / f"{name}-on-3")
+            assert on_1.metrics() == on_3.metrics()
+            assert_same_results(on_3, Run(runs / name))
 
 
 def test_two_nodes_train_the_same_weights_as_one(lightning, runs):

@@ -37,19 +37,15 @@ def data(tmp_path):
     return write_toy(tmp_path / "data")
 
 
-def in_a_new_process(*arguments):
-    """It does not look in the working folder by itself, and neither does the installed command."""
-    return in_a_fork(COMMAND, *arguments)
-
-
 def test_any_importable_class_trains_and_its_run_opens_once_its_module_is_named(lightning, data):
+    """A fork, like the installed command, does not look in the working folder by itself."""
     Path("my_classes.py").write_text(MINE)
     options = ["--model=my_classes.Mine", "--trainer.callbacks+=my_classes.Counting", "--resume=true"]
-    assert in_a_new_process(*tiny_fit(data, "run", *options)).returncode == 0
+    assert in_a_fork(COMMAND, *tiny_fit(data, "run", *options)).returncode == 0
     assert Run(Path("run")).config()["model"]["class_path"] == "my_classes.Mine"
-    refused = in_a_new_process("test", "--run_dir=run")
+    refused = in_a_fork(COMMAND, "test", "--run_dir=run")
     assert refused.returncode == 2 and "my_classes.Mine" in refused.stderr and "--plugin" in refused.stderr
-    assert in_a_new_process("test", "--run_dir=run", "--plugin=my_classes").returncode == 0
+    assert in_a_fork(COMMAND, "test", "--run_dir=run", "--plugin=my_classes").returncode == 0
     lightning(*tiny_fit(data, "run", *options, epochs=3))
     lightning("fit", "--resume=true", "--run_dir=run", "--trainer.max_epochs=4", "--plugin=my_classes.py")
     assert Path("epochs.txt").read_text() == "0123"
@@ -78,7 +74,7 @@ def test_a_limit_of_one_batch_is_not_taken_for_all(lightning, data):
 
 
 def test_the_profiler_prints(lightning, data):
-    assert "FIT Profiler Report" in in_a_new_process(*tiny_fit(data, "run", "--trainer.profiler=simple")).stderr
+    assert "FIT Profiler Report" in in_a_fork(COMMAND, *tiny_fit(data, "run", "--trainer.profiler=simple")).stderr
 
 
 def test_another_logger_gets_every_setting(lightning, data):
