@@ -1,6 +1,7 @@
 """Ranking a gallery for each query, and recall at k and the median rank."""
 
 from collections.abc import Callable
+from math import isqrt
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ RECALL_AT = (1, 5, 10)
 _TIE = 2e-6  # closer scores differ only by rounding, which varies with a vector's place in a matrix product
 _QUERIES_AT_ONCE, _PICTURES_AT_ONCE, _GROUP = 512, 1024, 64
 _ROUGH_AT_ONCE = 128  # queries, each of which holds a score for every picture of a large gallery
+_CANDIDATE_PAIRS = 2_304
 
 
 def dot(queries: Tensor, pictures: Tensor) -> Tensor:
@@ -66,9 +68,15 @@ def rank_in_two_stages(
 
 
 def candidate_scores(queries: Tensor, gallery: Tensor, candidates: Tensor, similarity: Similarity) -> Tensor:
-    """Each query's scores of its own `candidates`, which are gallery indexes `(Q, k)`."""
-    pairs = zip(queries.split(1), candidates, strict=True)
-    return torch.cat([similarity(query, gallery.index_select(0, own)) for query, own in pairs])
+    """Each query's scores of its own `candidates`, which are gallery indexes `(Q, k)`.
+
+    A few queries are scored with each other's candidates too, since a call for each costs more than those pairs.
+    """
+    size, scores = max(1, isqrt(_CANDIDATE_PAIRS // candidates.shape[1])), []
+    for some, own in zip(queries.split(size), candidates.split(size), strict=True):
+        every_pair = similarity(some, gallery.index_select(0, own.flatten()))
+        scores.append(every_pair.unflatten(1, own.shape).diagonal().T)
+    return torch.cat(scores)
 
 
 def _just_below(scores: Tensor) -> Tensor:

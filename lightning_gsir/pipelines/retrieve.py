@@ -70,7 +70,7 @@ class PictureFinder(Predictor):
         asked = [_without_answers(recipe) for recipe in recipes if recipe.changes]
         if not asked or top < 1:
             raise UserError("There is nothing to search for. Give recipes with `changes`, and a `top` of 1 or more.")
-        holder, photos = self._holder_of(gallery)
+        holder, photos = self._holder_of(gallery, asked[0].changes[0].action)
         data = self.data([holder, *asked])
         holder, *asked = data.splits["test"]
         data.extract((holder, photo) for photo in photos)
@@ -87,8 +87,11 @@ class PictureFinder(Predictor):
             scores = candidate_scores(queries, pictures, best, self.module.similarity)
         return Found(best.cpu().numpy(), scores.cpu().numpy())
 
-    def _holder_of(self, gallery: Sequence[str | Path] | str | Path) -> tuple[Recipe, list[Picture]]:
-        """A recipe through which the gallery is checked and read as any data is, and its photos."""
+    def _holder_of(self, gallery: Sequence[str | Path] | str | Path, action: str) -> tuple[Recipe, list[Picture]]:
+        """A recipe through which the gallery is checked and read as any data is, and its photos.
+
+        Its one change borrows a query's `action`, since text that is not in the cache would load the text encoder.
+        """
         record: dict[str, Any] = {"id": "the gallery", "language": (self.spec.statistics.languages or ["en"])[0]}
         photos = [] if isinstance(gallery, str | Path) else [_picture(photo) for photo in gallery]
         if isinstance(gallery, str | Path):
@@ -97,7 +100,7 @@ class PictureFinder(Predictor):
             record["features"] = {"path": _picture(gallery), "fps": 1, "encoder": self.spec.encoder}
         elif not photos:
             raise UserError("The gallery is empty. Give at least one picture.")
-        record["changes"] = [{"action": "look", "after": photos[0] if photos else 0.0}]
+        record["changes"] = [{"action": action, "after": photos[0] if photos else 0.0}]
         return Recipe.parse(record, "The gallery"), photos
 
     def _embed_changes(self, data: Any, recipes: list[Recipe]) -> Tensor:

@@ -154,6 +154,7 @@ def test_search_in_two_stages_finds_what_scoring_every_pair_does(tmp_path, monke
     finder, recipes = load(tmp_path / "model.ckpt", "cpu"), data.splits["test"]
     answers = np.concatenate([np.load(recipe.features.path) for recipe in recipes])
     np.save(gallery := tmp_path / "gallery.npy", answers)
+    monkeypatch.setattr(Looks, "text_vectors", None)  # cached queries must not need the text encoder
     found = finder.search(recipes, gallery, top=1)
     assert 100 * np.mean(found.pictures[:, 0] == np.arange(36)) == pytest.approx(scores.values["r1"])
 
