@@ -22,7 +22,9 @@ _MULTILINGUAL_VOCABULARY = 200_000  # English models have 30,000 to 50,000 token
 class _PictureTower(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
-        del model.text_model
+        for part in "text_model", "text_projection", "logit_scale", "logit_bias":
+            if hasattr(model, part):  # in fine-tuning, DDP refuses weights that get no gradient
+                delattr(model, part)
         self.model = model
 
     def forward(self, pixels: Tensor) -> Tensor:

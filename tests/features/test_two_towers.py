@@ -35,6 +35,8 @@ def test_both_sides_give_the_cosines_of_transformers_and_text_is_cached(tmp_path
     assert reads_text(encoder.name) and encoder.reads(["en-GB"]) and not encoder.reads(["en", "ja"])
     picture = encoder.frozen(torch.device("cpu"))(encoder.preprocess(image)[None])
     torch.testing.assert_close(picture, expected.image_embeds)
+    picture.sum().backward()
+    assert not [name for name, weights in encoder.network.named_parameters() if weights.grad is None]  # for DDP
     vectors = encoder.encode_text([TEXTS[0].upper(), TEXTS[1]], tmp_path / "cache")
     assert vectors.shape == (2, encoder.width)
     np.testing.assert_allclose(vectors, expected.text_embeds.detach(), atol=1e-5)
