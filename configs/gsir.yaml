@@ -9,7 +9,7 @@ model:
 data:
   class_path: gsir
   init_args:
-    encoder: siglip
+    encoder: siglip2
     text_encoder: auto
     batch_size: 8
     batch_queries: 96

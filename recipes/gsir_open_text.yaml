@@ -3,7 +3,7 @@ title: Retrieval with an open vocabulary
 scores: [r1, r5, r10, medr, within_r1]
 folds: 10
 seeds: [0, 1, 2]
-options: {data.encoder: siglip}
+options: {data.encoder: siglip2}
 against: ours
 rows:
   - {name: random, control: random}
